@@ -1,0 +1,1 @@
+# Extension modules install beside the Python layer, as mbic_core._name.
