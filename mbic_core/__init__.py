@@ -9,10 +9,14 @@ __path__ = extend_path(__path__, __name__)
 
 if TYPE_CHECKING:
     from mbic_core.errors import InputError as InputError
+    from mbic_core.files.genotypes import Genotypes as Genotypes
+    from mbic_core.files.genotypes import open_genotypes as open_genotypes
 
 # Each public name loads on first use: SciPy and Arrow cost more to import than a small search.
 _HOMES = {
     "InputError": "errors",
+    "Genotypes": "files.genotypes",
+    "open_genotypes": "files.genotypes",
 }
 __all__ = list(_HOMES)
 
