@@ -16,7 +16,7 @@ from typing import Any, NoReturn
 from mbic_core.errors import InputError
 
 COMMANDS: dict[str, str] = {
-    # name: one line of help
+    "simulate": "write a simulated cohort as PLINK files, with its true signals",
 }
 
 
