@@ -42,6 +42,23 @@ class Samples:
         """Each sample's full ID: (FID, IID), or (IID,) where the file has no FID."""
         return list(zip(self.fid, self.iid, strict=True) if self.fid else zip(self.iid))
 
+    def rows_in(self, other: "Samples") -> np.ndarray:
+        """Where each of these samples stands in another file of the same samples."""
+        both_have_fid = self.fid and other.fid
+        ours, theirs = (s.keys() if both_have_fid else list(zip(s.iid)) for s in (self, other))
+        rows = {key: row for row, key in enumerate(theirs)}
+        if odd := set(ours) ^ set(theirs):
+            raise InputError(
+                f"{self.path} ({len(self):,} samples) and {other.path} ({len(other):,}) differ: "
+                f"only one lists {' '.join(min(odd))!r}. Cut the files down to the same samples."
+            )
+        if not len(rows) == len(ours) == len(theirs):
+            raise InputError(
+                f"Cannot match {self.path} with {other.path}: one has no FID, "
+                "and the other needs it to tell its samples apart."
+            )
+        return np.array([rows[key] for key in ours])
+
     @property
     def sex(self) -> np.ndarray:
         """1 for male, 2 for female, 0 for unknown."""
@@ -71,3 +88,21 @@ def read_samples(path: Path) -> Samples:
         table = Table(path, names, True, table.columns, table.lines)
     fid = None if table.find("FID") is None else table.text("FID")
     return Samples(path, table.text("IID"), fid, table)
+
+
+def read_oxford_samples(path: Path) -> Samples:
+    """Read a BGEN's .sample: a line of names, a line of types, then one or two IDs per sample."""
+    table = read_plink(path)
+    n_above = 1 if table.has_header else 2
+    if len(table) < n_above or table.text(0)[n_above - 1] != "0":
+        raise InputError(
+            f"{path} is not a .sample file: expected a line of column names, "
+            "then a line of column types that starts with 0."
+        )
+    top = [column[:n_above].to_pylist() for column in table.columns]
+    names = table.names if table.has_header else [cells[0] for cells in top]
+    lines = None if table.lines is None else table.lines[n_above:]
+    table = Table(path, names, True, [column[n_above:] for column in table.columns], lines)
+    if len(names) > 1 and top[1][-1] == "0" and names[1].lower() != "missing":
+        return Samples(path, table.text(1), table.text(0), table)
+    return Samples(path, table.text(0), None, table)

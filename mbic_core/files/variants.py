@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields, replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,7 @@ from mbic_core.files.arrays import (
 from mbic_core.files.tables import Table, read_plink_blocks
 
 Record = tuple[str, int, str, str, str]
+_TYPES = pa.string(), pa.int64(), pa.string(), pa.string(), pa.string()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,15 +37,15 @@ class Variants:
     a2: pa.ChunkedArray
 
     @classmethod
-    def from_records(cls, records: Sequence[Record]) -> "Variants":
-        """Build from (chrom, pos, id, a1, a2) tuples."""
-        chrom, pos, *names = zip(*records, strict=True) if records else [()] * 5
-        columns = (
-            from_strings(chrom),
-            from_numpy(np.array(pos, np.int64)),
-            *map(from_strings, names),
-        )
-        return cls(*(pa.chunked_array([column]) for column in columns))
+    def from_records(cls, records: Iterable[Record]) -> "Variants":
+        """Build from (chrom, pos, id, a1, a2) tuples, holding few of them at a time."""
+        records = iter(records)
+        columns: list[list[pa.Array]] = [[] for _ in _TYPES]
+        while batch := list(islice(records, 1 << 16)):
+            for chunks, values in zip(columns, zip(*batch, strict=True), strict=True):
+                is_text = isinstance(values[0], str)
+                chunks.append(from_strings(values) if is_text else from_numpy(np.array(values)))
+        return cls(*map(pa.chunked_array, columns, _TYPES))
 
     @classmethod
     def concatenate(cls, pieces: Iterable["Variants"]) -> "Variants":
@@ -112,7 +114,10 @@ class Variants:
 
 def read_variants(path: Path) -> Variants:
     """Read a .bim or .pvar."""
-    return Variants.concatenate(map(_from_table, read_plink_blocks(path)))
+    variants = Variants.concatenate(map(_from_table, read_plink_blocks(path)))
+    if not len(variants):
+        raise InputError(f"{path} lists no variants.")
+    return variants
 
 
 def _from_table(table: Table) -> Variants:
