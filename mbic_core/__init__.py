@@ -8,6 +8,12 @@ from typing import TYPE_CHECKING, Any
 __path__ = extend_path(__path__, __name__)
 
 if TYPE_CHECKING:
+    from mbic_core.calibration.bic import bic_constants as bic_constants
+    from mbic_core.calibration.bic import bic_verdict as bic_verdict
+    from mbic_core.calibration.bic import laplace_constant as laplace_constant
+    from mbic_core.calibration.bic import loglik_bic as loglik_bic
+    from mbic_core.calibration.heuristic import diagnose_slope as diagnose_slope
+    from mbic_core.calibration.heuristic import slope_heuristic as slope_heuristic
     from mbic_core.errors import InputError as InputError
     from mbic_core.files.genotypes import Genotypes as Genotypes
     from mbic_core.files.genotypes import open_genotypes as open_genotypes
@@ -15,6 +21,12 @@ if TYPE_CHECKING:
 # Each public name loads on first use: SciPy and Arrow cost more to import than a small search.
 _HOMES = {
     "InputError": "errors",
+    "bic_constants": "calibration.bic",
+    "bic_verdict": "calibration.bic",
+    "laplace_constant": "calibration.bic",
+    "loglik_bic": "calibration.bic",
+    "diagnose_slope": "calibration.heuristic",
+    "slope_heuristic": "calibration.heuristic",
     "Genotypes": "files.genotypes",
     "open_genotypes": "files.genotypes",
 }
