@@ -1,8 +1,4 @@
-"""Tab-separated tables that stay data when a spreadsheet opens them.
-
-Arrays and scalars are made from buffers here because `pyarrow.array` and `pyarrow.scalar`
-import pandas where it is installed, which takes longer than most runs.
-"""
+"""Tab-separated tables that stay data when a spreadsheet opens them."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -12,6 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
+
+from mbic_core.files.arrays import from_strings, scalar
 
 # One value for every row, or one value a row.
 Column: TypeAlias = "str | int | float | Sequence[Any] | NDArray[Any] | pa.Array | pa.ChunkedArray"
@@ -33,7 +31,7 @@ def write_tsv(
         raise ValueError(f"columns differ in length: {sorted(lengths)}")
     if header:
         file.write(("\t".join(map(as_cell, columns)) + "\n").encode())
-    tab, newline, nothing = _strings(["\t", "\n", ""])
+    tab, newline, nothing = from_strings(["\t", "\n", ""])
     for start in range(0, max(lengths, default=1), _ROWS_PER_BATCH):
         rows = slice(start, start + _ROWS_PER_BATCH)
         *cells, last = (
@@ -62,7 +60,7 @@ def p_value_text(neg_log10_p: NDArray[np.float64], digits: int = 6) -> pa.Array:
     mantissas[carried], exponents[carried] = 1, exponents[carried] - 1
     powers = _numbers(exponents.astype(np.int64), exponents > 0).cast(pa.string())
     leading = _numbers(mantissas, ~np.isnan(mantissas)).cast(pa.string())
-    return pc.coalesce(pc.binary_join_element_wise(leading, powers, _strings(["e-"])[0]), leading)
+    return pc.coalesce(pc.binary_join_element_wise(leading, powers, scalar("e-")), leading)
 
 
 def _is_single(column: Column) -> bool:
@@ -85,7 +83,7 @@ def _cells(values: Any, digits: int) -> pa.Array:
         return _numbers(_round(array, digits), ~np.isnan(array)).cast(pa.string())
     if array.dtype.kind in "iub":
         return _numbers(array.astype(np.int64)).cast(pa.string())
-    return _protect(_strings([MISSING if value is None else str(value) for value in array]))
+    return _protect(from_strings([MISSING if value is None else str(value) for value in array]))
 
 
 def _as_array(values: Sequence[Any]) -> NDArray[Any]:
@@ -100,7 +98,7 @@ def _protect(text: pa.Array) -> pa.Array:
         return text
     suspect = pc.match_substring_regex(text, _SUSPECT)
     cells = [as_cell(cell) for cell in text.filter(suspect).to_pylist()]
-    return pc.replace_with_mask(text, suspect, _strings(cells))
+    return pc.replace_with_mask(text, suspect, from_strings(cells))
 
 
 def _round(values: NDArray[np.floating], digits: int) -> NDArray[np.float64]:
@@ -120,13 +118,6 @@ def _numbers(values: NDArray[Any], valid: NDArray[np.bool_] | None = None) -> pa
     bitmap = None if valid is None else pa.py_buffer(np.packbits(valid, bitorder="little"))
     kind = pa.from_numpy_dtype(values.dtype)
     return pa.Array.from_buffers(kind, len(values), [bitmap, pa.py_buffer(values)])
-
-
-def _strings(texts: Sequence[str]) -> pa.Array:
-    encoded = [text.encode(errors="replace") for text in texts]
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int32)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
-    return pa.Array.from_buffers(pa.string(), len(encoded), buffers)
 
 
 def _bytes(text: pa.Array) -> pa.Buffer:

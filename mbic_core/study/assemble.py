@@ -1,0 +1,294 @@
+"""From the files that a user names to a study: one row for each sample, in every array."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from mbic_core.errors import InputError
+from mbic_core.files.genotypes import Genotypes
+from mbic_core.files.samples import Samples, read_samples
+from mbic_core.files.tables import Table, read_list, read_table
+from mbic_core.study import candidates, ids
+from mbic_core.study.account import Account, Joined, Tally
+from mbic_core.study.columns import MinusNine, Variables, variable_columns
+from mbic_core.study.ids import ABSENT, Ids
+from mbic_core.study.traits import Family, Trait, read_trait
+
+_PEDIGREE = ("SID", "PAT", "MAT")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The tables and filters of a study. The fields are the command's options of the same names."""
+
+    pheno: Path | None = None
+    pheno_name: Sequence[str] = ()
+    covar: Path | None = None
+    covar_name: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    no_ids: bool = False
+    minus_nine: MinusNine | None = None
+    family: Family | None = None
+    rank_normalize: bool = False
+    keep: Sequence[Path] = ()
+    remove: Sequence[Path] = ()
+    extract: Sequence[Path] = ()
+    exclude: Sequence[Path] = ()
+    chr: Sequence[str] = ()
+    condition_list: Path | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """What a search needs. A trait that cannot be analysed is kept as the reason why."""
+
+    X: Genotypes | np.ndarray
+    column_names: list[str]  # of a table; genotypes carry their own
+    traits: dict[str, Trait | InputError]
+    covariates: np.ndarray | None
+    covariate_names: list[str]
+    account: Account
+
+
+def assemble(data: Genotypes | Table, plan: Plan) -> Study:
+    """Join the plan's files to genotypes or to a table of candidates, and apply its filters."""
+    cohort = _Cohort.of(data, plan)
+    cohort.apply_lists()
+    phenotypes = cohort.join(plan.pheno, "phenotypes") if plan.pheno else cohort.own_variables()
+    adjusters = phenotypes
+    if plan.covar and plan.covar != plan.pheno:
+        adjusters = cohort.join(plan.covar, "covariates")
+    elif isinstance(data, Table) and not plan.covar:
+        adjusters = cohort.own_variables() if plan.pheno else phenotypes
+
+    trait_names, covariate_names = _choose_variables(data, plan, phenotypes, adjusters)
+    own = next((v for v in (phenotypes, adjusters) if v.table is data), None)
+    if isinstance(data, Table):
+        own = own or cohort.own_variables()
+    categorical = _declared_factors(plan, covariate_names, adjusters, own)
+    covariates: dict[str, np.ndarray] = {}
+    for name in covariate_names:
+        columns = _covariate(adjusters, name, name in categorical)
+        cohort.samples.exclude(np.isnan(next(iter(columns.values()))), f"missing {name}")
+        covariates |= columns
+
+    X: Genotypes | np.ndarray
+    if isinstance(data, Genotypes):
+        X, tally, conditioned = _restrict_variants(data, plan, cohort.samples.kept)
+        covariates |= conditioned
+        column_names: list[str] = []
+    else:
+        assert own is not None
+        taken = {*trait_names, *covariate_names}
+        X, tally, column_names = _table_columns(own, plan, taken, categorical)
+
+    traits: dict[str, Trait | InputError] = {}
+    for name in trait_names:
+        try:
+            traits[name] = read_trait(
+                phenotypes,
+                name,
+                cohort.samples.kept,
+                family=plan.family,
+                rank_normalize=plan.rank_normalize,
+            )
+        except InputError as error:
+            traits[name] = error
+    matrix = np.column_stack(list(covariates.values())) if covariates else None
+    account = Account(cohort.samples, tally, cohort.files)
+    return Study(X, column_names, traits, matrix, list(covariates), account)
+
+
+@dataclass(frozen=True, eq=False)
+class _Cohort:
+    """The samples of the main data, to which the other files are joined."""
+
+    data: Genotypes | Table
+    plan: Plan
+    samples: Tally
+    files: list[Joined] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, data: Genotypes | Table, plan: Plan) -> "_Cohort":
+        n_samples = len(data) if isinstance(data, Table) else len(data.samples)
+        return cls(data, plan, Tally("samples", n_samples))
+
+    def ids(self) -> Ids:
+        if isinstance(self.data, Genotypes):
+            return Ids.of_samples(self.data.samples)
+        return Ids.of_columns(self.data, self._own_id_columns(self.data))
+
+    def apply_lists(self) -> None:
+        if self.plan.keep:
+            self.samples.exclude(~self._listed(self.plan.keep, "--keep"), "not in --keep")
+        if self.plan.remove:
+            self.samples.exclude(self._listed(self.plan.remove, "--remove"), "in --remove")
+
+    def join(self, path: Path, role: str) -> Variables:
+        if path.suffix.lower() in (".fam", ".psam"):
+            listed = read_samples(path)
+            variables = self._of_samples(listed, ids.match(self.ids(), Ids.of_samples(listed)))
+        else:
+            table = read_table(path)
+            id_columns, rows = self._rows(table)
+            pedigree = [j for j, name in enumerate(table.names) if name in _PEDIGREE]
+            stem = "PHENO" if role == "phenotypes" else "COVAR"
+            columns = variable_columns(table, [*id_columns, *pedigree], stem)
+            variables = Variables(table, columns, rows, self.plan.minus_nine)
+        if not variables.columns:
+            raise InputError(f"{path} has sample IDs but no {role}.")
+        self.samples.exclude(variables.rows == ABSENT, f"not in {path.name}")
+        return self._record(variables, role)
+
+    def own_variables(self) -> Variables:
+        """The variables that came with the main data: a .fam's phenotypes, a table's columns."""
+        rows = np.arange(self.samples.n_read)
+        if isinstance(self.data, Genotypes):
+            return self._record(self._of_samples(self.data.samples, rows), "phenotypes")
+        columns = variable_columns(self.data, self._own_id_columns(self.data), "V")
+        return self._record(Variables(self.data, columns, rows, self.plan.minus_nine), "table")
+
+    def _own_id_columns(self, table: Table) -> tuple[int, ...]:
+        plan = self.plan
+        is_joined = plan.keep or plan.remove or ((plan.pheno or plan.covar) and not plan.no_ids)
+        return ids.named_id_columns(table) or ((0,) if is_joined else ())
+
+    def _of_samples(self, samples: Samples, rows: np.ndarray) -> Variables:
+        table, names = samples.table, samples.phenotype_names
+        if table is None or not names:
+            raise InputError(f"{samples.path} holds no phenotypes. Name a file with --pheno.")
+        columns = {name: table.index(name) for name in names}
+        return Variables(table, columns, rows, self.plan.minus_nine or "missing")
+
+    def _rows(self, table: Table) -> tuple[tuple[int, ...], np.ndarray]:
+        """A table's ID columns, and each sample's row in it."""
+        if not self.plan.no_ids or ids.named_id_columns(table):
+            samples = self.ids()
+            columns = ids.id_columns(table, samples)
+            return columns, ids.match(samples, Ids.of_columns(table, columns))
+        if len(table) != self.samples.n_read:
+            raise InputError(
+                f"{table.path} has {len(table):,} rows; with --no-ids it needs one for each of "
+                f"the {self.samples.n_read:,} samples, with NA for a missing value."
+            )
+        return (), np.arange(len(table))
+
+    def _listed(self, paths: Sequence[Path], option: str) -> np.ndarray:
+        samples = self.ids()
+        listed = np.zeros(len(samples), bool)
+        for table in map(read_list, paths):
+            rows = Ids.of_columns(table, ids.id_columns(table, samples))
+            found = ids.locate(samples, rows)
+            if option == "--keep":
+                ids.require_overlap(found, samples, rows)
+            listed |= found != ABSENT
+            self.files.append(Joined(option, str(table.path), len(table), _n_matched(found)))
+        return listed
+
+    def _record(self, variables: Variables, role: str) -> Variables:
+        table, coded = variables.table, variables.codes_read_as_missing
+        matched = _n_matched(variables.rows)
+        self.files.append(Joined(role, str(table.path), len(table), matched, coded))
+        return variables
+
+
+def _n_matched(rows: np.ndarray) -> int:
+    return int(np.count_nonzero(rows != ABSENT))
+
+
+def _choose_variables(
+    data: Genotypes | Table, plan: Plan, phenotypes: Variables, adjusters: Variables
+) -> tuple[list[str], list[str]]:
+    """The names of the traits and of the covariates. By default, all that their files hold."""
+    traits, covariates = phenotypes.choose(plan.pheno_name), adjusters.choose(plan.covar_name)
+    if not traits:
+        if phenotypes.table is data:
+            raise InputError("Name the table's response with --response, or give --pheno.")
+        traits = [name for name in phenotypes.columns if name not in covariates]
+    if plan.covar and not covariates:
+        covariates = [name for name in adjusters.columns if name not in traits]
+    if both := [name for name in traits if name in covariates]:
+        raise InputError(f"{both[0]!r} is both a trait and a covariate; it can be only one.")
+    if not traits or (plan.covar and not covariates):
+        raise InputError(
+            "The phenotypes and covariates have the same columns. "
+            "Tell them apart with --pheno-name and --covar-name."
+        )
+    return traits, covariates
+
+
+def _declared_factors(
+    plan: Plan, covariates: list[str], adjusters: Variables, table: Variables | None
+) -> set[str]:
+    factors = set()
+    for name in plan.categorical:
+        if table is not None and table.table.find(name) is not None:
+            factors.update(table.choose([name]))
+        elif covariates and (spelling := adjusters.choose([name])[0]) in covariates:
+            factors.add(spelling)
+        else:
+            raise InputError(f"--categorical names {name!r}, which is not among the covariates.")
+    return factors
+
+
+def _covariate(adjusters: Variables, name: str, categorical: bool) -> dict[str, np.ndarray]:
+    try:
+        return adjusters.design(name, categorical=categorical)
+    except InputError as error:
+        if categorical or not adjusters.is_numeric(name):
+            raise
+        raise InputError(f"{error} If the column is a factor, use --categorical.") from None
+
+
+def _restrict_variants(
+    genotypes: Genotypes, plan: Plan, usable: np.ndarray
+) -> tuple[Genotypes, Tally, dict[str, np.ndarray]]:
+    """The genotypes with only the candidates included, and the doses to condition on."""
+    variants = genotypes.variants
+    tally = Tally("variants", len(variants))
+    if genotypes.included is not None:
+        tally.exclude(~genotypes.included, "skipped on reading")
+    if plan.chr:
+        tally.exclude(~candidates.on_chromosomes(variants, plan.chr), "not on --chr")
+    if plan.extract:
+        tally.exclude(~variants.mask(candidates.read_names(plan.extract)), "not in --extract")
+    if plan.exclude:
+        tally.exclude(variants.mask(candidates.read_names(plan.exclude)), "in --exclude")
+    conditioned = {}
+    if plan.condition_list:
+        names = candidates.read_names([plan.condition_list])
+        indices = variants.locate(names)
+        tally.exclude(np.isin(np.arange(len(variants)), indices), "in --condition-list")
+        for name, index in zip(names, indices, strict=True):
+            conditioned[f"dose of {name}"] = candidates.filled_doses(genotypes, index, usable)
+    restricted = genotypes if tally.kept.all() else genotypes.restrict(tally.kept)
+    return restricted, tally, conditioned
+
+
+def _table_columns(
+    table: Variables, plan: Plan, taken: set[str], categorical: set[str]
+) -> tuple[np.ndarray, Tally, list[str]]:
+    """The candidates of a table as a matrix, and their names."""
+    if plan.chr or plan.condition_list:
+        raise InputError(
+            "--chr and --condition-list need genotypes. With --table, use --covar-name."
+        )
+    names = list(table.columns)
+    tally = Tally("columns", len(names))
+
+    def among(listed: Sequence[str] | set[str]) -> np.ndarray:
+        listed = set(listed)
+        return np.array([name in listed for name in names], bool)
+
+    tally.exclude(among(taken), "used as response or covariate")
+    if plan.extract:
+        tally.exclude(~among(table.choose(candidates.read_names(plan.extract))), "not in --extract")
+    if plan.exclude:
+        tally.exclude(among(table.choose(candidates.read_names(plan.exclude))), "in --exclude")
+    kept = [names[column] for column in np.flatnonzero(tally.kept)]
+    X, column_names, labels = candidates.table_candidates(table, kept, categorical)
+    for name in labels:
+        tally.exclude(among([name]), f"of labels ({name})")
+    return X, tally, column_names
