@@ -24,9 +24,8 @@ def open_bed(path: Path) -> Fileset:
             f"{len(variants):,} variants of {bim.name} need {expected:,}. It is truncated, or the "
             "three files do not belong together."
         )
-    return Fileset(
-        path, samples, variants, lambda: [np.memmap(path, np.uint8, "r", len(MAGIC), shape)]
-    )
+    packed = np.memmap(path, np.uint8, "r", len(MAGIC), shape)
+    return Fileset(path, samples, variants, lambda: [packed])
 
 
 def _check_magic(path: Path) -> None:

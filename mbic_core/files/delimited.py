@@ -17,6 +17,7 @@ from mbic_core.files.layout import BLANKS, Layout, is_comment
 
 BLOCK_BYTES = 1 << 24
 _HEAD_LINES = 60
+_MAX_LINES_IN_CELL = 100
 _CODECS = {".gz": "gzip", ".bgz": "gzip", ".zst": "zstd", ".bz2": "bz2"}
 _TAB, _NEWLINE, _SPACE, _QUOTE = b'\t\n "'
 
@@ -28,13 +29,13 @@ def parse(
     try:
         blocks = _blocks(path)
         text = next(blocks, b"").removeprefix(b"\xef\xbb\xbf")
-        while len(head := _head(text)) < 4 and (more := next(blocks, b"")):
+        while _size(head := _head(text)) == len(text) and (more := next(blocks, b"")):
             text += more
-        if not any(head):
+        if not any(map(bytes.strip, head)):
             raise InputError(f"{path} is empty.")
         layout = find_layout([line.decode() for line in head])
-        text = text[sum(len(line) + 1 for line in head[: layout.n_skipped]) :]
-        first_line = layout.n_skipped + 1
+        start = _size(head[: layout.n_skipped])
+        first_line, text = text.count(b"\n", 0, start) + 1, text[start:]
         while True:
             cells = _parse_block(path, text, layout, first_line)
             rows = _filled_rows(cells)
@@ -56,19 +57,27 @@ def _blocks(path: Path) -> Iterator[bytes]:
         rest = b""
         while block := stream.read(BLOCK_BYTES):
             text = rest + block
-            end = text.rfind(b"\n") + 1
-            if b'"' in text and text.count(b'"', 0, end) % 2 and not rest.count(b"\n"):
-                end = text.rfind(b"\n", 0, text.rfind(b'"', 0, end)) + 1  # inside a quoted cell
+            end = _last_row_end(text)
             rest = text[end:]
             if end:
-                yield _unix_lines(text[:end], rest if len(block) < BLOCK_BYTES else b"")
-                rest = rest if len(block) == BLOCK_BYTES else b""
+                yield _unix_lines(text[:end])
         if rest:
-            yield _unix_lines(rest, b"")
+            yield _unix_lines(rest)
 
 
-def _unix_lines(text: bytes, tail: bytes) -> bytes:
-    text += tail
+def _last_row_end(text: bytes) -> int:
+    """The last line end outside quotes. If none is near, a lone quote (5") is to blame."""
+    end = last = text.rfind(b"\n") + 1
+    n_quotes = text.count(b'"', 0, end) if b'"' in text else 0
+    for _ in range(_MAX_LINES_IN_CELL):
+        if n_quotes % 2 == 0:
+            return end
+        start = text.rfind(b"\n", 0, end - 1) + 1
+        n_quotes, end = n_quotes - text.count(b'"', start, end), start
+    return last
+
+
+def _unix_lines(text: bytes) -> bytes:
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return text if text.endswith(b"\n") else text + b"\n"
@@ -88,6 +97,10 @@ def _head(text: bytes) -> list[bytes]:
         if n_rows >= _HEAD_LINES or (n_rows >= 10 and stream.tell() > 1 << 18):
             break
     return lines
+
+
+def _size(lines: list[bytes]) -> int:
+    return sum(map(len, lines)) + len(lines)
 
 
 def _parse_block(path: Path, text: bytes, layout: Layout, first_line: int) -> pa.Table:
@@ -135,7 +148,8 @@ def _blanks_to_tabs(text: bytes) -> bytes:
     if b'"' in text:
         blank &= ~np.logical_xor.accumulate(data == _QUOTE)
     keep = ~(blank & np.r_[True, (blank | (data == _NEWLINE))[:-1]])
-    return np.where(blank, _TAB, data)[keep].tobytes().replace(b"\t\n", b"\n")
+    data, blank = np.where(blank, _TAB, data)[keep], blank[keep]
+    return data[~(blank & np.r_[data[1:] == _NEWLINE, False])].tobytes()
 
 
 def _even_rows(path: Path, text: bytes, separator: str, width: int, first_line: int) -> bytes:
@@ -150,11 +164,12 @@ def _even_rows(path: Path, text: bytes, separator: str, width: int, first_line: 
                 cells = [""] * width
             if len(cells) < width or any(map(str.strip, cells[width:])):
                 raise InputError(
-                    f"{path}, line {line}: {len(cells)} fields where {width} were expected. "
+                    f"{path}, line {line}: expected {width} fields and found {len(cells)}. "
                     "Write NA for missing values, and quote values that contain the separator."
                 )
-            writer.writerow(cells[:width])
-            line = first_line + reader.line_num
+            n_breaks = first_line + reader.line_num - line - 1  # within quotes
+            writer.writerows([cells[:width], *[[""] * width] * n_breaks])  # keeps a row per line
+            line += 1 + n_breaks
     except csv.Error:
         raise InputError(f'{path}, line {line}: a quote (") is not closed properly.') from None
     return even.getvalue().encode()

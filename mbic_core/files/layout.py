@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 
 from mbic_core.files.spellings import MISSING_NUMBERS, QUANTITY
 
@@ -95,25 +96,49 @@ def _find_header(lines: list[str], separator: str) -> Layout | None:
     n_filled = sum(map(any, zip(*body, strict=True)))
     numeric = [j for j in range(min(width, _COLUMNS_EXAMINED)) if _holds_numbers(body, j)]
 
-    # Titles fill fewer cells than the table does, so the header is the first full row or, when
-    # some columns have no name, lies above it. A row that starts with FID or IID needs no search.
-    full = (number for number, cells in plain.items() if sum(map(bool, cells)) >= n_filled)
+    def names_columns(cells: list[str]) -> bool:
+        return any(map(_KEY_NAME.fullmatch, cells[:2])) or not all(
+            _is_value(cells[j]) for j in numeric
+        )
+
+    def is_keyed(cells: list[str]) -> bool:
+        return cells[0].lstrip("#").upper() in ("FID", "IID") or bool(
+            _KEY_NAME.fullmatch(cells[0])
+            and len(cells) == width
+            and numeric
+            and not any(_is_value(cells[j]) for j in numeric)
+        )
+
+    # A row that starts with a name such as FID is the header. Otherwise, since titles fill fewer
+    # cells than the table does, it is the first full row or, if columns lack names, one above.
+    keyed = [number for number, cells in plain.items() if is_keyed(cells)][:1]
+    full = (n for n, cells in plain.items() if 1 + sum(map(bool, cells[1:])) >= n_filled)
     first_full = next(full, max(plain))
-    keyed = [n for n, cells in plain.items() if cells[0].lstrip("#").upper() in ("FID", "IID")]
-    for number in keyed[:1] or [n for n in reversed(rows) if n <= first_full]:
+    for number in keyed or [n for n in reversed(rows) if n <= first_full]:
         cells = rows[number]
         if len(cells) == 1 or re.match(r"#?FID +IID", cells[0], re.IGNORECASE):
             continue
-        if len(cells) == width - 1 and not keyed:
-            ends_empty = not any(row[-1] for row in body)
-            cells = [*cells, ""] if ends_empty else ["", *cells]  # R leaves row names unnamed
-        if not keyed and (len(cells) < width or 2 * sum(map(bool, cells)) < n_filled):
-            continue
-        if any(map(_KEY_NAME.fullmatch, cells[:2])) or any(
-            not _is_value(cells[j]) for j in numeric
-        ):
-            return Layout(separator, len(cells), _unmarked(cells), number + 1)
+        header = _unmarked(cells)
+        if len(cells) > width and not any(cells[width:]):
+            del header[width:]
+        elif len(cells) == width - 1 and not any(row[-1] for row in body):
+            header.append("")
+        elif len(cells) == width - 1 and _has_row_names(header, body, separator):
+            header.insert(0, "")
+        is_full = len(header) >= width and 2 * sum(map(bool, header)) >= n_filled
+        if keyed or (is_full and names_columns(header)):
+            return Layout(separator, len(header), header, number + 1)
     return None
+
+
+def _has_row_names(header: list[str], body: list[list[str]], separator: str) -> bool:
+    """Whether rows start with labels that the header leaves out, as R's write.table has it."""
+    labels = [row[0] for row in body]
+    if all(label.isascii() and label.isdigit() and len(label) < 10 for label in labels):
+        return all(int(a) < int(b) for a, b in pairwise(labels))
+    # With commas, the extra field is more likely the tail of a decimal comma.
+    is_unique = len(set(labels)) == len(labels) and not any(map(_is_value, labels))
+    return is_unique and separator != "," and not _KEY_NAME.fullmatch(header[0])
 
 
 def _is_value(cell: str) -> bool:
@@ -121,7 +146,7 @@ def _is_value(cell: str) -> bool:
 
 
 def _holds_numbers(rows: list[list[str]], column: int) -> bool:
-    cells = [row[column] for row in rows if row[column]]
+    cells = [row[column] for row in rows if row[column].lower() not in MISSING_NUMBERS]
     return 2 * sum(map(_is_value, cells)) > len(cells)
 
 

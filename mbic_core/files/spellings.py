@@ -7,6 +7,11 @@ MISSING_NUMBERS = (*MISSING_LABELS, "-", "?", "none", "-nan", "missing")
 _EXPONENT = r"(?:[eE][+-]?[0-9]+)?"
 POINT_NUMBER = rf"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+){_EXPONENT}"
 COMMA_NUMBER = rf"[+-]?[0-9]*,[0-9]+{_EXPONENT}"
+# Thousands marked by spaces, or by the mark that is not the decimal one.
+GROUPED_NUMBER = (
+    "[+-]?[1-9][0-9]{0,2}(?:(?:[ '\u00a0\u202f][0-9]{3})+(?:[.,][0-9]+)?"
+    r"|(?:,[0-9]{3})+\.[0-9]+|(?:\.[0-9]{3})+,[0-9]+)"
+)
 # 1,234 and 1.234 are each a thousand in some countries and a little over one in others.
 MAYBE_THOUSANDS = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
 

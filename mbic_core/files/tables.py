@@ -5,6 +5,7 @@ Cells stay text until a caller asks for numbers, so an ID such as 007 or NA is n
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -99,7 +100,7 @@ class Table:
     def numbers(self, column: int | str) -> np.ndarray:
         """A column as finite float64, with NaN where missing. -9 is a number like any other."""
         values = _plain_numbers(self.columns[self.index(column)])
-        if values is None or self._may_group_thousands(column, values):
+        if values is None or self._may_group_thousands(column):
             values = self._spelled_numbers(column)
         self._refuse(np.isinf(values), column, "is infinite. Correct it, or write NA.")
         return values
@@ -117,17 +118,18 @@ class Table:
         Male and male are one level. Labels as short as Aa and AA may well be two, so are refused.
         """
         codes, labels = factorize(self.strings(column))
+        keys = {label: _level_key(label) for label in labels}
         levels: dict[str, str] = {}
         for label in sorted(labels):
             if label.lower() in spellings.MISSING_LABELS or label == "NONE":
                 continue
-            level = levels.setdefault(label.casefold(), label)
-            if level != label and len(label) < 3 and label.casefold() not in ("m", "f", "no"):
-                problem = f"differs from {level!r} only in case. Spell them alike, or rename one."
+            level = levels.setdefault(keys[label], label)
+            if level != label and len(label) < 3 and keys[label] not in ("m", "f", "no"):
+                problem = f"is nearly the same as {level!r}. Spell them alike, or rename one."
                 self._refuse(codes == labels.index(label), column, problem)
         positions = {key: code for code, key in enumerate(levels)}
-        recode = np.array([positions.get(label.casefold(), -1) for label in labels], dtype=np.intp)
-        return recode[codes], list(levels.values())
+        recode = [-1 if label == "NONE" else positions.get(keys[label], -1) for label in labels]
+        return np.array(recode, dtype=np.intp)[codes], list(levels.values())
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
@@ -144,36 +146,34 @@ class Table:
         ]
         return _shows_decimal_comma(pa.chunked_array(chunks, pa.string()))
 
-    def _may_group_thousands(self, column: int | str, values: np.ndarray) -> bool:
-        """Whether a table of decimal commas has points in this column."""
-        return (
-            self.lines is not None
-            and self._has_decimal_commas
-            and bool(matches(self.strings(column), spellings.MAYBE_THOUSANDS).any())
-            and bool((np.abs(values[~np.isnan(values)]) >= 1).all())
-        )
+    def _may_group_thousands(self, column: int | str) -> bool:
+        """Whether the table has decimal commas and this column's points all look like 1.234."""
+        if self.lines is None or not self._has_decimal_commas:
+            return False
+        cells = self.strings(column)
+        points = to_numpy(pc.match_substring(cells, "."))
+        points &= to_numpy(pc.binary_length(cells)) > 1
+        return bool(points.any() and matches(cells, spellings.MAYBE_THOUSANDS)[points].all())
 
     def _spelled_numbers(self, column: int | str) -> np.ndarray:
         cells = pc.replace_substring(self.strings(column), "\u2212", "-")
         cells = pc.if_else(_is_missing(cells), scalar("nan"), cells)
-        values = _plain_numbers(cells)
-        if values is not None and not self._may_group_thousands(column, values):
+        unclear = "may have a decimal mark or a thousands separator. Write 1234.5 or 1.2345."
+        if self._may_group_thousands(column):
+            self._refuse(to_numpy(pc.match_substring(cells, ".")), column, unclear)
+        if (values := _plain_numbers(cells)) is not None:
             return values
-        commas = matches(cells, spellings.COMMA_NUMBER)
-        readable = commas | matches(cells, f"{spellings.POINT_NUMBER}|nan")
-        self._refuse(
-            ~readable, column, "is not a number. Correct it, or write NA if it is missing."
-        )
-        unclear = matches(cells, spellings.MAYBE_THOUSANDS)
-        if _shows_decimal_comma(cells) or (
-            self._has_decimal_commas and not matches(cells, r".*\..*").any()
-        ):
-            unclear &= ~commas
-        elif commas.any():
-            unclear &= commas
-        problem = "may have a decimal mark or a thousands separator. Write 1234.5 or 1.2345."
-        self._refuse(unclear, column, problem)
-        return to_numpy(pc.replace_substring(cells, ",", ".").cast(pa.float64()))
+        has_points = to_numpy(pc.match_substring(cells, ".")).any()
+        if not ((self._has_decimal_commas and not has_points) or _shows_decimal_comma(cells)):
+            self._refuse(matches(cells, spellings.COMMA_NUMBER), column, unclear)
+        if (values := _plain_numbers(pc.replace_substring(cells, ",", "."))) is not None:
+            return values
+        numbers = spellings.POINT_NUMBER, spellings.COMMA_NUMBER, spellings.GROUPED_NUMBER, "nan"
+        wrong = ~matches(cells, "|".join(numbers))
+        self._refuse(wrong, column, "is not a number. Correct it, or write NA if it is missing.")
+        # Of the marks that remain in a number, only the last can be the decimal one.
+        plain = (re.sub(r"[.,](?=.*[.,])|[\s']", "", cell) for cell in cells.to_pylist())
+        return np.array([float(cell.replace(",", ".")) for cell in plain])
 
     def _refuse(self, rows: np.ndarray, column: int | str, problem: str) -> None:
         if rows.any():
@@ -214,6 +214,10 @@ def read_plink_blocks(path: Path) -> Iterator[Table]:
 
 
 def _plink_layout(lines: list[str]) -> Layout:
+    """Blanks separate fields, except that under a header of tabs a field may hold spaces."""
+    layout = list_layout(lines, ("\t", BLANKS))
+    if layout.header and not any(" " in name for name in layout.header):
+        return layout
     return list_layout(lines, (BLANKS, "\t"))
 
 
@@ -243,6 +247,10 @@ def _read_parquet(path: Path) -> Table:
 
 def _fold(name: str) -> str:
     return re.sub(r"[\s_]+", "_", name.strip().lstrip("#")).casefold()
+
+
+def _level_key(label: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().rstrip(".\0").split())
 
 
 def _has_text(cells: Column) -> bool:

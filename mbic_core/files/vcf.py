@@ -21,11 +21,13 @@ _PARTIAL = "partly missing calls such as 0/., set to missing"
 _NO_ALT = "sites without an alternative allele, skipped"
 _NO_CALLS = "sites without genotypes, skipped"
 _HTSLIB_ERRORS_ONLY = 1
+_BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 _SITES_PER_PIECE = 1 << 16
 
 
 def open_vcf(path: Path, dosage: bool | None) -> Fileset:
     cyvcf2 = decoding.import_reader("cyvcf2", "vcf", path)
+    _check_complete(path)
     cyvcf2.cyvcf2.set_htslib_log_level(_HTSLIB_ERRORS_ONLY)
     try:
         reader = cyvcf2.VCF(str(path))
@@ -54,6 +56,16 @@ def open_vcf(path: Path, dosage: bool | None) -> Fileset:
     if not parts and notes[_NO_CALLS]:
         raise InputError(f"{path} has no {'GT' if dosage is False else 'GT or DS'} field.")
     return Fileset(path, samples, Variants.concatenate(pieces), lambda: parts, notes)
+
+
+def _check_complete(path: Path) -> None:
+    """htslib only warns when a BGZF file stops between blocks, and the lost sites go unnoticed."""
+    with path.open("rb") as file:
+        start = file.read(16)
+        if start[:4] == _BGZF_END[:4] and start[12:] == _BGZF_END[12:16]:
+            file.seek(max(0, path.stat().st_size - len(_BGZF_END)))
+            if file.read() != _BGZF_END:
+                raise InputError(f"{path} is truncated: it lacks bgzip's end-of-file marker.")
 
 
 def _sites(path: Path, reader: Any) -> Iterator[Any]:
