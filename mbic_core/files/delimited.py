@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from mbic_core.files.arrays import take, to_numpy
 from mbic_core.files.layout import BLANKS, Layout, is_comment
 
 BLOCK_BYTES = 1 << 24
+_MAX_BLOCKS_AT_ONCE = 32
 _HEAD_LINES = 60
 _MAX_LINES_IN_CELL = 100
 _CODECS = {".gz": "gzip", ".bgz": "gzip", ".zst": "zstd", ".bz2": "bz2"}
@@ -36,7 +38,10 @@ def parse(
         layout = find_layout([line.decode() for line in head])
         start = _size(head[: layout.n_skipped])
         first_line, text = text.count(b"\n", 0, start) + 1, text[start:]
+        # Each piece parsed has a cost for every column, so wide tables take larger pieces.
+        blocks_at_once = min(1 + layout.width // 4096, _MAX_BLOCKS_AT_ONCE)
         while True:
+            text = b"".join([text, *islice(blocks, blocks_at_once - 1)])
             cells = _parse_block(path, text, layout, first_line)
             rows = _filled_rows(cells)
             yield layout, cells if len(rows) == len(cells) else take(cells, rows), first_line + rows
@@ -125,7 +130,6 @@ def _read_csv(text: bytes, separator: str, width: int) -> pa.Table:
     names = [str(j) for j in range(width)]
     if not text:
         return pa.Table.from_arrays([pa.nulls(0, pa.string())] * width, names)
-    # Each block costs time for every column, so a wide table is parsed as one.
     block_size = max(1 << 20, min(width << 14, len(text) + 1))
     return pa.csv.read_csv(
         pa.BufferReader(text),

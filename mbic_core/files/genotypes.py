@@ -113,6 +113,8 @@ def open_genotypes(
             fileset = _open(path, None if sample is None else Path(sample), dosage, threads)
         except OSError as error:
             raise InputError(f"Cannot read {error.filename or path}: {error.strerror}.") from None
+        except UnicodeDecodeError:
+            raise InputError(f"{path} has a name or allele that is not UTF-8 text.") from None
         if not len(fileset.variants):
             raise InputError(f"{path} holds no variants.")
         if dosage and _format(path) != ".bgen" and not fileset.notes.get(decoding.DOSAGES):

@@ -141,10 +141,9 @@ class Table:
     @cached_property
     def _has_decimal_commas(self) -> bool:
         """Whether some cell near the top, such as 0,5, can be read in no other way."""
-        chunks = [
-            c for j in range(min(len(self.names), 200)) for c in self.strings(j)[:1000].chunks
-        ]
-        return _shows_decimal_comma(pa.chunked_array(chunks, pa.string()))
+        texts = [cells for cells in self.columns[:200] if cells.type == pa.string()]
+        top = [chunk for cells in texts for chunk in cells[:1000].chunks]
+        return _shows_decimal_comma(pc.utf8_trim_whitespace(pa.chunked_array(top, pa.string())))
 
     def _may_group_thousands(self, column: int | str) -> bool:
         """Whether the table has decimal commas and this column's points all look like 1.234."""

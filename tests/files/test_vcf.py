@@ -87,3 +87,10 @@ def test_a_file_cut_between_compressed_blocks_is_refused(tmp_path, name, mode):
     (tmp_path / name).write_bytes(data[:last_data_block])
     with pytest.raises(InputError, match="truncated"):
         open_genotypes(tmp_path / name)
+
+
+def test_alleles_in_another_encoding_are_refused(tmp_path):
+    path = write_vcf(tmp_path / "x", random_doses(2), ["a", "b"])
+    path.write_bytes(path.read_bytes().replace(b"\tA\tG\t", b"\t\xe9\t\xe9\t"))
+    with pytest.raises(InputError, match="not UTF-8"):
+        open_genotypes(path)
