@@ -8,6 +8,11 @@ from typing import TYPE_CHECKING, Any
 __path__ = extend_path(__path__, __name__)
 
 if TYPE_CHECKING:
+    from mbic_core._criteria import aic as aic
+    from mbic_core._criteria import bic as bic
+    from mbic_core._criteria import ebic as ebic
+    from mbic_core._criteria import mbic as mbic
+    from mbic_core._criteria import mbic2 as mbic2
     from mbic_core.calibration.bic import bic_constants as bic_constants
     from mbic_core.calibration.bic import bic_verdict as bic_verdict
     from mbic_core.calibration.bic import laplace_constant as laplace_constant
@@ -17,9 +22,28 @@ if TYPE_CHECKING:
     from mbic_core.errors import InputError as InputError
     from mbic_core.files.genotypes import Genotypes as Genotypes
     from mbic_core.files.genotypes import open_genotypes as open_genotypes
+    from mbic_core.results.fit import Fit as Fit
+    from mbic_core.results.scan import Scan as Scan
+    from mbic_core.scanning import scan as scan
+    from mbic_core.scanning import scan_many as scan_many
+    from mbic_core.selection import select as select
+    from mbic_core.selection import select_many as select_many
+    from mbic_core.sources.filters import Filters as Filters
 
 # Each public name loads on first use: SciPy and Arrow cost more to import than a small search.
 _HOMES = {
+    "aic": "_criteria",
+    "bic": "_criteria",
+    "mbic": "_criteria",
+    "mbic2": "_criteria",
+    "ebic": "_criteria",
+    "select": "selection",
+    "select_many": "selection",
+    "scan": "scanning",
+    "scan_many": "scanning",
+    "Fit": "results.fit",
+    "Scan": "results.scan",
+    "Filters": "sources.filters",
     "InputError": "errors",
     "bic_constants": "calibration.bic",
     "bic_verdict": "calibration.bic",

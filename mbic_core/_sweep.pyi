@@ -1,0 +1,36 @@
+import numpy as np
+
+from mbic_core.arrays import Floats, Indices
+
+KERNELS: tuple[str, ...]
+SAMPLE_LIMIT: int
+
+class Samples:
+    def __init__(self, index: Indices, n_stored: int, kernel: str) -> None: ...
+    def count(self, calls: np.ndarray) -> np.ndarray: ...
+    def unpack(self, calls: np.ndarray, values: Floats) -> Floats: ...
+
+class Digits:
+    errors: Floats
+    def __init__(self, samples: Samples, vectors: Floats, tolerance: Floats) -> None: ...
+    def cross(
+        self,
+        calls: np.ndarray,
+        means: Floats,
+        shifts: Floats,
+        missing_rate: float,
+        doses: bytes = ...,
+    ) -> Floats: ...
+
+def column_moments(block: Floats, means: Floats, squares: Floats) -> bool: ...
+def add_explained(products: Floats, explained: Floats) -> None: ...
+def score_claims(
+    products: Floats,
+    explained: Floats,
+    norms: Floats,
+    error_scales: Floats,
+    basis_error: float,
+    anchors: Indices,
+    terms: Floats,
+    scores: Floats,
+) -> None: ...

@@ -1,0 +1,58 @@
+"""Criteria of the form n ln RSS + penalty(k), and the table of penalties that a search uses.
+
+The five built-in ones are equations (2.3) to (2.6) of Szulc (2012), "Weak consistency of modified
+versions of Bayesian Information Criterion in a sparse linear regression", with Akaike's. They
+broadcast over arrays, and lower is better.
+"""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mbic_core._criteria import aic, bic, ebic, mbic, mbic2
+from mbic_core.arrays import Floats
+from mbic_core.errors import InputError
+
+Criterion = Callable[..., Any]
+CRITERIA: dict[str, Criterion] = {f.__name__: f for f in (aic, bic, mbic, mbic2, ebic)}
+
+
+def find_criterion(criterion: str | Criterion) -> Criterion:
+    if callable(criterion):
+        return criterion
+    if isinstance(criterion, str) and criterion.lower() in CRITERIA:
+        return CRITERIA[criterion.lower()]
+    raise InputError(
+        f"criterion is {criterion!r}; expected one of {', '.join(CRITERIA)}, "
+        "or a function of (rss, n, k, p)"
+    )
+
+
+def criterion_name(criterion: Criterion) -> str:
+    if isinstance(criterion, partial):
+        settings = ", ".join(f"{name}={value}" for name, value in criterion.keywords.items())
+        return f"{criterion_name(criterion.func)}({settings})"
+    return getattr(criterion, "__name__", type(criterion).__name__)
+
+
+def penalty_table(criterion: Criterion, n: int, p: int, max_size: int) -> Floats:
+    """The penalty of each size from 0 to `max_size`: the criterion where ln RSS is 0."""
+    if getattr(criterion, "func", criterion) in (aic, bic, mbic, mbic2, ebic):
+        return np.asarray(criterion(1.0, n, np.arange(max_size + 1), p))
+    table = np.array([float(criterion(1.0, n, k, p)) for k in range(max_size + 1)])
+    if not np.isfinite(table).all():
+        k = int(np.isfinite(table).argmin())
+        raise InputError(
+            f"the criterion is {table[k]} for {k} variables; expected a finite value for every "
+            f"size up to {max_size}. Pass a smaller max_size"
+        )
+    slope = float(criterion(math.e, n, max_size, p)) - table[-1]
+    if not math.isclose(slope, n, rel_tol=1e-6):
+        raise InputError(
+            f"the criterion rises by {slope:g} when ln RSS rises by 1; expected n = {n}. "
+            "Write it as n ln RSS plus a penalty that depends on n, k and p alone"
+        )
+    return table

@@ -1,0 +1,1 @@
+"""Model families, each of which turns its problem into least squares for the search."""

@@ -1,0 +1,58 @@
+"""The data of one call, from which each trait gets its observations and its cohort."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from mbic_core.errors import InputError
+from mbic_core.models.cohort import Cohort
+from mbic_core.sources.candidates import Candidates
+from mbic_core.sources.filters import Filters
+from mbic_core.study.observations import Context, Observations, Samples
+
+BATCH_BYTES = 1 << 30  # for the traits that share passes
+MAX_BATCH = 32
+
+
+class Analysis:
+    def __init__(
+        self, X: Any, covariates: Any, weights: Any, intercept: bool, filters: Filters
+    ) -> None:
+        self.candidates = candidates = Candidates(X)
+        samples = Samples(candidates.shape[0], candidates.genotypes, candidates.frame)
+        self.context = Context(samples, covariates, weights)
+        self._intercept, self._filters = bool(intercept), filters
+        self._cohorts: dict[bytes, Cohort] = {}
+
+    def prepare(self, y: Any) -> tuple[Observations, Cohort]:
+        observations = self.context.observe(y)
+        key = observations.rows.tobytes()
+        if key not in self._cohorts:
+            self._cohorts[key] = Cohort(
+                self.candidates, observations, self._intercept, self._filters
+            )
+        return observations, self._cohorts[key]
+
+    def batches(self, traits: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        """The traits, as many at a time as fit in memory. Only the last cohort is carried over."""
+        n, p = self.candidates.shape
+        per_trait = 64 * p + 8 * n * (100 + 2 * len(self.context.names))
+        size = max(1, min(MAX_BATCH, BATCH_BYTES // per_trait))
+        items = list(traits.items())
+        for first in range(0, len(items), size):
+            self._cohorts = dict(list(self._cohorts.items())[-1:])
+            yield dict(items[first : first + size])
+
+
+def named_traits(traits: Mapping[str, Any] | Any) -> dict[str, Any]:
+    """A mapping's or a frame's traits by name; a matrix's columns as y0, y1, ..."""
+    if hasattr(traits, "items") and getattr(traits, "ndim", 2) == 2:
+        pairs = [(str(name), y) for name, y in traits.items()]
+    elif np.ndim(traits) == 2:
+        pairs = [(f"y{i}", y) for i, y in enumerate(np.asanyarray(traits).T)]
+    else:
+        raise InputError("traits must be a mapping of names to responses, a frame or a matrix")
+    if len(dict(pairs)) < len(pairs):
+        raise InputError("two traits have the same name; expected a different one for each")
+    return dict(pairs)

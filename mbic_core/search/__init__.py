@@ -1,0 +1,1 @@
+"""Least-squares subset search over all candidates, from a few passes and a working set."""

@@ -1,0 +1,91 @@
+"""The working set's columns in memory, as the compiled search reads them."""
+
+from typing import Protocol
+
+import numpy as np
+
+from mbic_core.arrays import Floats, Indices
+from mbic_core.search.design import Design
+from mbic_core.sources.base import Source
+
+
+class Columns(Protocol):
+    """Some transformed columns C, with products exact to float64 rounding."""
+
+    labels: Indices  # their indices in X
+    norms: Floats  # (C ** 2).sum(axis=0)
+
+    def read(self, position: int) -> Floats:
+        """C[:, position]"""
+
+    def cross(self, vectors: Floats) -> Floats:
+        """vectors @ C"""
+
+    def subset(self, positions: Indices) -> "Columns": ...
+
+    def join(self, other: "Columns") -> "Columns": ...
+
+
+def hold_columns(design: Design, labels: Indices) -> Columns:
+    source = design.source
+    compact = source.compact(labels)
+    if compact is not None:
+        return CompactColumns(design, labels, compact)
+    everything = len(labels) == source.n_columns and (labels[1:] > labels[:-1]).all()
+    rows = design.transform(source.read(slice(0, len(labels)) if everything else labels))
+    plain = design.weights is None
+    return DenseColumns(labels, rows, source.squares[labels] if plain else np.vecdot(rows, rows))
+
+
+class DenseColumns:
+    def __init__(self, labels: Indices, rows: Floats, norms: Floats) -> None:
+        self.labels, self.norms = labels, norms
+        self._rows, self._matrix = rows, rows.T
+
+    def read(self, position: int) -> Floats:
+        return self._rows[position]
+
+    def cross(self, vectors: Floats) -> Floats:
+        return vectors.dot(self._matrix)
+
+    def subset(self, positions: Indices) -> Columns:
+        return DenseColumns(self.labels[positions], self._rows[positions], self.norms[positions])
+
+    def join(self, other: Columns) -> Columns:
+        assert isinstance(other, DenseColumns)
+        return DenseColumns(
+            np.concatenate([self.labels, other.labels]),
+            np.concatenate([self._rows, other._rows]),
+            np.concatenate([self.norms, other.norms]),
+        )
+
+
+class CompactColumns:
+    """Columns that stay in their source's own form, such as packed genotypes."""
+
+    def __init__(
+        self, design: Design, labels: Indices, source: Source, norms: Floats | None = None
+    ) -> None:
+        self._design, self._source = design, source
+        self._all = slice(0, len(labels))
+        self.labels = labels
+        self.norms = design.squares(source, self._all) if norms is None else norms
+
+    def read(self, position: int) -> Floats:
+        return self._design.transform(self._source.read(slice(position, position + 1)))[0]
+
+    def cross(self, vectors: Floats) -> Floats:
+        probe = self._source.probe(self._design.pull_back(np.atleast_2d(vectors)))
+        return self._source.cross(self._all, probe).reshape(*vectors.shape[:-1], -1)
+
+    def _holding(self, labels: Indices, norms: Floats) -> Columns:
+        source = self._design.source.compact(labels)
+        assert source is not None
+        return CompactColumns(self._design, labels, source, norms)
+
+    def subset(self, positions: Indices) -> Columns:
+        return self._holding(self.labels[positions], self.norms[positions])
+
+    def join(self, other: Columns) -> Columns:
+        labels = np.concatenate([self.labels, other.labels])
+        return self._holding(labels, np.concatenate([self.norms, other.norms]))

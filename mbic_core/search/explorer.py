@@ -1,0 +1,128 @@
+"""Descent over all candidates: guess it on a working set, check it in a pass, and repeat."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from mbic_core._search import Rules, Search, WorkingSet
+from mbic_core.arrays import Floats, Indices, Mask
+from mbic_core.search.columns import hold_columns
+from mbic_core.search.design import Design, NormBounds
+from mbic_core.search.passes import Job, Pass
+from mbic_core.search.screen import Claim, Screen
+
+# These three set speed and memory, never the result.
+FIRST_COLUMNS = 192
+BATCH_COLUMNS = 4096
+BATCH_VALUES = 1 << 22  # of columns that are not packed
+
+# The pool around a local minimum. It depends on exact prices alone, not on the working set.
+WHOLE_POOL = 64
+POOL = {"ENTRANTS": 24, "RIVALS": 8, "SHARE": 0.5}
+
+
+class Explorer:
+    """Holds the working set of one least-squares problem, and what passes have proved."""
+
+    def __init__(self, design: Design, response: Floats, bounds: Callable[[], NormBounds]) -> None:
+        self.design, self._response = design, response
+        source = design.source
+        self._batch = max(64, min(BATCH_COLUMNS, source.columns_within(BATCH_VALUES)))
+        self._screen = None
+        if source.n_columns > FIRST_COLUMNS and len(source.spans) > 1:
+            self._screen = Screen(design, bounds(), response)
+        self._entered: set[int] = set()
+
+    def first_pass(self) -> Pass:
+        """Surveys the source, after which the caller knows the eligible candidates."""
+        source = self.design.source
+        return self._screen.rank() if self._screen else Pass(source.spans, source.survey)
+
+    def begin(self, eligible: Mask, start: Sequence[int]) -> None:
+        """Form the working set, of `start` and the candidates that look best alone."""
+        self._eligible = eligible
+        self.n_eligible = int(np.count_nonzero(eligible))
+        if self._screen is None:
+            labels = eligible.nonzero()[0]
+        else:
+            scores = np.where(eligible, self._screen.scores, -1)
+            count = max(FIRST_COLUMNS, int(np.count_nonzero(scores >= 1)))
+            best = _largest(scores, min(count, self._batch, self.n_eligible))
+            labels = np.union1d(best, np.array(start, np.intp))
+        columns = hold_columns(self.design, labels)
+        self.working = WorkingSet(self.design.basis, self._response, columns)
+
+    def settle(
+        self, rules: Rules, start: Sequence[int], moves: int, with_pool: bool = False
+    ) -> Job[tuple[Search, Indices]]:
+        """Descend from `start` by the best moves over all candidates. Returns the search and, if
+        asked, the positions of the pool around its end."""
+        search, pool = self._descend(rules, start, moves, with_pool)
+        while search.claims:
+            assert self._screen is not None
+            checked = _moves_of(search)
+            yield self._screen.check(self.working.basis.vectors, [Claim(*c) for c in search.claims])
+            for batch in self._suspects():
+                self._make_room(len(batch), pool)
+                self.working.extend(hold_columns(self.design, batch))
+                search, pool = self._descend(rules, start, moves, with_pool)
+                if _moves_of(search) != checked:
+                    break
+            else:
+                break
+        return search, pool
+
+    def hold_all(self) -> WorkingSet:
+        absent = self._eligible.copy()
+        absent[self.working.columns.labels] = False
+        if absent.any():
+            self.working.extend(hold_columns(self.design, absent.nonzero()[0]))
+        return self.working
+
+    def _descend(
+        self, rules: Rules, start: Sequence[int], moves: int, with_pool: bool
+    ) -> tuple[Search, Indices]:
+        search = Search(self.working, rules, start)
+        partial = self.working.size < self.n_eligible
+        search.descend(moves, partial)
+        pool = self._pool(search) if with_pool else search.qr.positions
+        if partial:
+            self._entered.update(start, (added for added, _, _ in search.steps))
+        else:
+            search.claims.clear()
+        return search, pool
+
+    def _pool(self, search: Search) -> Indices:
+        if self.working.size == self.n_eligible <= WHOLE_POOL:
+            return self.working.columns.labels.argsort()
+        # About 2 * ENTRANTS noise columns reach this gain: P[chi2 > t] ~ exp(-t/2) / sqrt(pi t/2).
+        rarity = max(0, math.log(self.n_eligible / (2 * POOL["ENTRANTS"])))
+        least_gain = (2 * rarity - math.log1p(math.pi * rarity)) * search.qr.rss / self.design.n
+        return search.neighbours(
+            POOL["ENTRANTS"], max(least_gain, 0), POOL["RIVALS"], POOL["SHARE"]
+        )
+
+    def _suspects(self) -> list[Indices]:
+        """Batches of the candidates that the last pass could not clear, likeliest first."""
+        assert self._screen is not None
+        suspected = self._eligible & ~(self._screen.scores < 1)
+        suspected[self.working.columns.labels] = False
+        labels = suspected.nonzero()[0]
+        labels = labels[np.argsort(-self._screen.scores[labels], kind="stable")]
+        return [np.sort(labels[i : i + self._batch]) for i in range(0, len(labels), self._batch)]
+
+    def _make_room(self, n_new: int, pool: Indices) -> None:
+        """If the set would grow too large, let go of the columns that have played no part."""
+        if self.working.size + n_new > 2 * self._batch:
+            keep = np.isin(self.working.columns.labels, list(self._entered))
+            keep[pool] = keep[0] = True
+            self.working = self.working.subset(keep.nonzero()[0])
+
+
+def _largest(scores: Floats, count: int) -> Indices:
+    return np.argpartition(scores, -count)[len(scores) - count :]
+
+
+def _moves_of(search: Search) -> list[tuple[int, int]]:
+    return [step[:2] for step in search.steps]

@@ -1,0 +1,157 @@
+"""Passes over the candidates, shared between searches and spread over threads.
+
+A search is a generator. It yields a Pass when it needs the data and resumes once that is done, so
+any number of searches can go through each block together, while the block is in cache.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from mbic_core.errors import InputError
+
+
+class Pass(NamedTuple):
+    spans: list[slice]
+    visit: Callable[[slice], None]
+
+
+T = TypeVar("T")
+Job = Generator[Pass, None, T]
+Progress = Callable[[str, int, int], None]  # label, done, total
+
+
+@cache
+def available_cores() -> int:
+    """The cores that this process may use, within its container's quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    limit = Path("/sys/fs/cgroup/cpu.max")
+    quota, period = limit.read_text().split() if limit.exists() else ("max", "")
+    return (cores or 1) if quota == "max" else min(cores or 1, -(-int(quota) // int(period)))
+
+
+class _SerialBlas:
+    """Holds BLAS to one thread while any search has threads of its own, as BLAS's would spin on
+    the same cores. The setting is global, so the last search to finish restores it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._limits: Any = None
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if not self._users:
+                self._limits = blas_libraries().limit(limits=1)
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._limits.restore_original_limits()
+
+
+@cache
+def blas_libraries() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
+
+
+_serial_blas = _SerialBlas()
+os.register_at_fork(after_in_child=_serial_blas.__init__)  # type: ignore[misc]
+
+
+class Workers:
+    """Threads that live for one call, and start only if a pass has several blocks."""
+
+    def __init__(self, threads: int | None = None, progress: Progress | None = None) -> None:
+        if threads is not None and not (hasattr(threads, "__index__") and threads >= 1):
+            raise InputError(f"threads is {threads!r}; expected a whole number of at least 1")
+        self._threads, self._progress = threads, progress
+        self._resources: ExitStack | None = None
+        self._pool: Any = None
+        self.n_passes = 0
+
+    @property
+    def threads(self) -> int:
+        return self._threads or available_cores()
+
+    def __enter__(self) -> "Workers":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._resources is not None:
+            self._resources.close()
+
+    def each(self, visit: Callable[[slice], None], spans: list[slice], label: str = "") -> None:
+        """Call `visit` on every span. The calling thread takes its share, and hears Ctrl-C."""
+        if len(spans) > 1 and self._resources is None:
+            self._start()
+        queue = iter(spans)  # next() on it is atomic
+
+        def work(progress: Progress | None) -> None:
+            try:
+                for span in queue:
+                    if progress:
+                        progress(label, span.start, spans[-1].stop)
+                    visit(span)
+            finally:
+                for _ in queue:  # after an error, leave nothing for the others
+                    pass
+
+        n_helpers = min(self.threads, len(spans)) - 1 if self._pool else 0
+        helpers = [self._pool.submit(work, None) for _ in range(n_helpers)]
+        work(self._progress if label else None)
+        for helper in helpers:
+            helper.result()
+        if label and self._progress and spans:
+            self._progress(label, spans[-1].stop, spans[-1].stop)
+
+    def _start(self) -> None:
+        from concurrent.futures import ThreadPoolExecutor
+
+        self._resources = ExitStack()
+        self._resources.enter_context(_serial_blas())
+        if self.threads > 1:
+            self._pool = self._resources.enter_context(ThreadPoolExecutor(self.threads - 1))
+
+    def run(self, jobs: Sequence[Job[T]]) -> list[T | InputError]:
+        """Run jobs over the same candidates to their ends. One's bad input stops only that one."""
+        outcomes: dict[int, T | InputError] = {}
+        waiting = dict(enumerate(jobs))
+        while waiting:
+            passes = []
+            for number, job in list(waiting.items()):
+                try:
+                    passes.append(next(job))
+                    continue
+                except StopIteration as finished:
+                    outcomes[number] = finished.value
+                except InputError as error:
+                    outcomes[number] = error
+                del waiting[number]
+            if passes:
+                self._share(passes)
+        return [outcomes[number] for number in range(len(jobs))]
+
+    def finish(self, job: Job[T]) -> T:
+        [outcome] = self.run([job])
+        if isinstance(outcome, InputError):
+            raise outcome
+        return outcome
+
+    def _share(self, passes: list[Pass]) -> None:
+        def visit(span: slice) -> None:
+            for each in passes:
+                each.visit(span)
+
+        self.n_passes += 1
+        self.each(visit, passes[0].spans, f"pass {self.n_passes}")

@@ -1,0 +1,97 @@
+"""The interface of a source of candidate columns."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Protocol
+
+import numpy as np
+
+from mbic_core.arrays import Floats, Indices
+from mbic_core.errors import InputError
+
+
+class Probe(Protocol):
+    """Vectors in the form in which a source multiplies them, perhaps rounded."""
+
+    @property
+    def errors(self) -> Floats | None:
+        """vectors - rounded, or None if nothing was rounded."""
+
+
+class Source(ABC):
+    """The columns of a stored matrix on the rows analysed.
+
+    Below, X is that matrix with each missing value replaced by its column's mean and, if
+    `centred`, with that mean subtracted. No method builds more of X than it returns, and all may
+    run in several threads at once. A column must be surveyed before it is used.
+    """
+
+    def __init__(self, rows: Indices, n_columns: int, centred: bool, spans: list[slice]) -> None:
+        self.rows = rows
+        self.n_samples, self.n_columns = len(rows), n_columns
+        self.centred = centred
+        self.spans = spans  # the blocks of a pass
+        self.observed = np.zeros(n_columns, np.int32)
+        self.means = np.zeros(n_columns)
+        self.squares = np.zeros(n_columns)  # (X ** 2).sum(axis=0)
+        self.shifts = self.means if centred else np.zeros(n_columns)
+        self._surveyed: set[int] = set()
+
+    def survey(self, span: slice) -> None:
+        """Fill `observed`, `means` and `squares` for a block, once."""
+        if span.start not in self._surveyed:
+            self._measure(span)
+            if not self.centred:
+                self.squares[span] += self.n_samples * self.means[span] ** 2
+            self._surveyed.add(span.start)
+
+    @abstractmethod
+    def _measure(self, span: slice) -> None:
+        """As `survey`, with the squares taken about the means."""
+
+    @abstractmethod
+    def probe(self, vectors: Floats, tolerance: Floats | float = 0) -> Probe:
+        """Prepare rows of n numbers, allowing each a rounding error of about tolerance x norm."""
+
+    @abstractmethod
+    def cross(self, span: slice, probe: Any) -> Floats:
+        """vectors @ X[:, span]"""
+
+    @abstractmethod
+    def weighted_squares(self, span: slice, probe: Any) -> Floats:
+        """vectors @ X[:, span] ** 2"""
+
+    @abstractmethod
+    def stored(self, indices: Indices | slice) -> Floats:
+        """The values as stored, NaN where missing, with one row per column asked for."""
+
+    def read(self, indices: Indices | slice) -> Floats:
+        """X[:, indices].T, as a new array."""
+        columns = self.stored(indices) - self.shifts[indices, None]
+        if (self.observed[indices] < self.n_samples).any():
+            fill = (self.means[indices] - self.shifts[indices])[:, None]
+            np.copyto(columns, fill, where=np.isnan(columns))
+        return columns
+
+    def compact(self, indices: Indices) -> "Source | None":
+        """Some columns as a source of one block, if that is quicker to work on than `read`'s."""
+        return None
+
+    def columns_within(self, n_values: int) -> int:
+        """How many working columns fit in the memory of `n_values` float64."""
+        return n_values // self.n_samples
+
+    def _refuse_infinite(self, span: slice) -> None:
+        finite = np.isfinite(self.squares[span])
+        if not finite.all():
+            raise InputError(
+                f"column {span.start + int(finite.argmin())} of X (counting from 0) holds an "
+                "infinite value, or one too large to square; expected finite numbers, with NaN "
+                "for a missing one"
+            )
+
+
+def cut(start: int, stop: int, width: int) -> list[slice]:
+    """Consecutive slices of nearly equal length, none longer than `width`."""
+    count = -((start - stop) // width)
+    edges = [start + (stop - start) * i // max(count, 1) for i in range(count + 1)]
+    return list(map(slice, edges, edges[1:]))

@@ -1,0 +1,104 @@
+"""What users pass as X: its shape, its names, and a source over any of its rows."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from mbic_core.arrays import Indices
+from mbic_core.errors import InputError
+from mbic_core.sources.base import Source
+from mbic_core.sources.dense import DenseSource, Reader
+from mbic_core.sources.packed import PackedSource, Parts, packed_samples, unpack
+from mbic_core.sources.sparse import SparseSource
+
+NUMERIC_KINDS = "biuf"
+
+
+class Candidates:
+    """X, told apart by its methods so that neither pandas nor SciPy nor Arrow need be imported."""
+
+    def __init__(self, X: Any) -> None:
+        self.genotypes = X if hasattr(type(X), "parts") else None
+        self.frame = X if hasattr(X, "iloc") else None
+        self.labels = getattr(X, "column_names", None) or getattr(X, "columns", None)
+        sparse = hasattr(type(X), "tocsc")
+        if self.genotypes is None and self.frame is None and not sparse:
+            X = _as_array(X)
+        if len(X.shape) != 2 or 0 in X.shape:
+            raise InputError(
+                f"X has shape {X.shape}; expected a matrix with a row per sample and a column per "
+                "candidate. Pass a single candidate as X.reshape(-1, 1)"
+            )
+        self.shape: tuple[int, int] = X.shape
+        self._open: Callable[[Indices, bool], Source]
+        if self.genotypes is not None:
+            self._open = self._genotype_source
+            return
+        self._require_numbers(X)
+        if sparse:
+            matrix = X if X.format in ("csc", "csr") else X.tocsc()
+            self._open = lambda rows, centred: SparseSource(matrix, rows, centred)
+        else:
+            self._open = lambda rows, centred: DenseSource(_reader(X), X.shape, rows, centred)
+
+    def source(self, rows: Indices, centred: bool = True) -> Source:
+        return self._open(rows, centred)
+
+    def names(self, indices: Indices) -> list[str]:
+        if self.genotypes is not None:
+            return self.genotypes.variants.ids(indices)
+        if self.labels is not None:
+            return [str(self.labels[j]) for j in indices.tolist()]
+        return [f"x{j}" for j in indices.tolist()]
+
+    def _require_numbers(self, X: Any) -> None:
+        for j, dtype in enumerate([X.dtype] if self.frame is None else X.dtypes):
+            if dtype.kind not in NUMERIC_KINDS:
+                where = "X" if self.frame is None else f"column {X.columns[j]!r} of X"
+                raise InputError(
+                    f"{where} holds {dtype}; expected real numbers. Dummy-code categories, or "
+                    "leave them out"
+                )
+
+    def _genotype_source(self, rows: Indices, centred: bool) -> Source:
+        assert self.genotypes is not None
+        parts, n_stored = Parts(self.genotypes.parts), self.shape[0]
+        source: Source
+        if all(part.dtype == np.uint8 for part in parts.arrays):
+            source = PackedSource(parts, packed_samples(rows, n_stored), rows, centred)
+        else:
+            source = DenseSource(_dosage_reader(parts, n_stored), self.shape, rows, centred)
+        if self.genotypes.included is not None:
+            source.spans = [span for span in source.spans if self.genotypes.included[span].any()]
+        return source
+
+
+def _as_array(X: Any) -> np.ndarray:
+    if isinstance(X, str) or hasattr(X, "__fspath__"):
+        raise InputError(f"X is the path {X!s}; expected a matrix. Pass open_genotypes(path)")
+    try:
+        array = X if hasattr(X, "mask") and hasattr(X, "filled") else np.asarray(X)
+        return array.astype(np.float64) if array.dtype == object else array
+    except (TypeError, ValueError) as error:
+        raise InputError(f"X is not a matrix of numbers: {error}") from None
+
+
+def _reader(X: Any) -> Reader:
+    if hasattr(X, "iloc"):
+        return lambda indices: X.iloc[:, indices].to_numpy(np.float64, na_value=np.nan)
+    if type(X) is not np.ndarray:
+        return lambda indices: X[:, indices].astype(np.float64).filled(np.nan)
+    if X.flags.c_contiguous:  # `take` goes row by row, as the memory does
+        return lambda indices: X[:, indices] if isinstance(indices, slice) else X.take(indices, 1)
+    return lambda indices: X[:, indices]
+
+
+def _dosage_reader(parts: Parts, n_stored: int) -> Reader:
+    everyone = packed_samples(np.arange(n_stored), n_stored)
+
+    def read(indices: Indices | slice) -> np.ndarray:
+        pieces = [unpack(everyone, x) if x.dtype == np.uint8 else x for x in parts.pieces(indices)]
+        return np.concatenate(pieces, dtype=np.float64).T
+
+    return read
