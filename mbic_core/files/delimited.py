@@ -131,8 +131,12 @@ def _read_csv(text: bytes, separator: str, width: int) -> pa.Table:
     if not text:
         return pa.Table.from_arrays([pa.nulls(0, pa.string())] * width, names)
     block_size = max(1 << 20, min(width << 14, len(text) + 1))
+    # Arrow's threads can outlive the call. One that frees Python's bytes while the interpreter
+    # exits aborts the process, so they get a copy that Arrow owns.
+    copy = pa.allocate_buffer(len(text))
+    memoryview(copy).cast("B")[:] = text
     return pa.csv.read_csv(
-        pa.BufferReader(text),
+        pa.BufferReader(copy),
         pa.csv.ReadOptions(column_names=names, block_size=block_size),
         pa.csv.ParseOptions(
             delimiter=separator, ignore_empty_lines=False, newlines_in_values=b'"' in text
@@ -180,10 +184,10 @@ def _even_rows(path: Path, text: bytes, separator: str, width: int, first_line: 
 
 
 def _filled_rows(cells: pa.Table) -> np.ndarray:
-    """The indices of the rows in which some cell is not blank."""
+    """The indices of the rows in which some cell holds more than blanks and dashes."""
     filled = np.zeros(len(cells), bool)
     for j in range(cells.num_columns):
         if filled.all():
             break
-        filled |= to_numpy(pc.binary_length(pc.utf8_trim_whitespace(cells.column(j)))) > 0
+        filled |= to_numpy(pc.binary_length(pc.utf8_trim(cells.column(j), " \t\u00a0-"))) > 0
     return np.flatnonzero(filled)

@@ -55,6 +55,7 @@ FORMS = {
     "no final newline": CLEAN[:-1],
     "byte order mark": "\ufeff" + CSV,
     "empty rows": "\n" + CSV.replace("\n", "\n\n,,\n  \n"),
+    "rule under the header": CSV.replace("\n", "\n---,-,-\n", 1),
     "title": "Trial of 2020\n\n" + CLEAN,
     "padded title": "Trial,,\nExported,2020-01-01,\n,,\n" + CSV,
     "comments": "# made in R\n" + CSV.replace("\nNA", "\n# checked twice\nNA"),
