@@ -6,6 +6,17 @@ from numpy.typing import ArrayLike, NDArray
 from mbic_core.errors import InputError
 
 
+class RowError(InputError):
+    """A bad value. Whoever read the columns from a file can restate it with the line."""
+
+    def __init__(self, name: str, row: int, problem: str) -> None:
+        super().__init__(name, row, problem)
+        self.name, self.row, self.problem = name, row, problem
+
+    def __str__(self) -> str:
+        return f"Row {self.row + 1}: {self.name} {self.problem}"
+
+
 def numeric_columns(**columns: ArrayLike) -> list[NDArray[np.float64]]:
     """The arguments as finite float64 vectors of one length."""
     vectors = {}
@@ -29,5 +40,5 @@ def require(valid: NDArray[np.bool_], values: NDArray[np.float64], name: str, ru
     if faults.size:
         value = values[faults[0]]
         shown = "missing (NaN)" if np.isnan(value) else f"{value:g}"
-        others = f" (and {faults.size - 1:,} more)" if faults.size > 1 else ""
-        raise InputError(f"{name} is {shown} in row {faults[0] + 1}{others}: {rule}.")
+        others = f" (one of {faults.size:,} such rows)" if faults.size > 1 else ""
+        raise RowError(name, int(faults[0]), f"is {shown}{others}; {rule}.")

@@ -20,12 +20,16 @@ class Calibration:
 
     index: int  # the chosen row, counted from 0
     c_min: float
-    c_opt: float
+    ratio: float
     method: str
     doubts: tuple[str, ...]  # reasons not to trust the choice
     jump: DimensionJump
     slope: SlopeEstimate
     table: ModelTable
+
+    @property
+    def c_opt(self) -> float:
+        return self.ratio * self.c_min
 
     def __repr__(self) -> str:
         return (
@@ -112,5 +116,4 @@ def diagnose_slope(
             f"The methods disagree: the jump chooses row {jump.index + 1} (minimal constant "
             f"{jump.c_min:.4g}) and the slope row {slope.index + 1} ({slope.c_min:.4g}).",
         )
-    c_min = decider.c_min
-    return Calibration(decider.index, c_min, ratio * c_min, method, doubts, jump, slope, table)
+    return Calibration(decider.index, decider.c_min, ratio, method, doubts, jump, slope, table)

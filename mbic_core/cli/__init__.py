@@ -16,6 +16,7 @@ from typing import Any, NoReturn
 from mbic_core.errors import InputError
 
 COMMANDS: dict[str, str] = {
+    "calibrate": "choose among fitted models by the slope heuristic, and judge BIC by it",
     "simulate": "write a simulated cohort as PLINK files, with its true signals",
 }
 

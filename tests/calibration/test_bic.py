@@ -47,8 +47,8 @@ def test_constant_is_shared_or_given_for_each_model():
         (mc.laplace_constant, [9, -np.inf, 1], "finite"),
         (mc.laplace_constant, [9, 0, [[2, 1], [0, 2]]], "symmetric"),
         (mc.laplace_constant, [9, 0, -np.eye(2)], "positive definite"),
-        (mc.loglik_bic, [[1, np.nan], [1, 2], 3], "loglik is missing .* row 2"),
-        (mc.loglik_bic, [[1, 2], [1, -2], 3], "dimension is -2 in row 2"),
+        (mc.loglik_bic, [[1, np.nan], [1, 2], 3], "Row 2: loglik is missing"),
+        (mc.loglik_bic, [[1, 2], [1, -2], 3], "Row 2: dimension is -2"),
         (mc.bic_verdict, [3, np.nan], "finite"),
     ],
 )
