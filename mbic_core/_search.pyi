@@ -69,6 +69,8 @@ class Search:
     ) -> Indices: ...
 
 class LookAhead(Search):
+    signal_left: bool
+    likeness: float
     def run(self) -> bool: ...
 
 class BranchAndBound:

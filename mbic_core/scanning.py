@@ -58,7 +58,7 @@ def _scan(analysis: Analysis, y: Any) -> Job[Scan]:
     observations, cohort = analysis.prepare(y)
     design, source, y = cohort.design, cohort.source, observations.y
     residual, raw = design.transform(y - y.mean()), design.transform(y)
-    floor = exact_fit_floor(residual @ residual, raw @ raw)
+    floor = exact_fit_floor(residual, raw)
     total = design.basis.split(residual)[-1] ** 2
     probe = source.probe(design.pull_back(np.vstack([residual, design.varying_basis])), TOLERANCE)
     products, remainders, rss = np.zeros((3, source.n_columns))

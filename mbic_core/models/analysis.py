@@ -1,6 +1,6 @@
 """The data of one call, from which each trait gets its observations and its cohort."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -45,7 +45,7 @@ class Analysis:
             yield dict(items[first : first + size])
 
 
-def named_traits(traits: Mapping[str, Any] | Any) -> dict[str, Any]:
+def named_traits(traits: Any) -> dict[str, Any]:
     """A mapping's or a frame's traits by name; a matrix's columns as y0, y1, ..."""
     if hasattr(traits, "items") and getattr(traits, "ndim", 2) == 2:
         pairs = [(str(name), y) for name, y in traits.items()]

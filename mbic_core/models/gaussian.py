@@ -29,9 +29,9 @@ class Solution:
     limits: Limits
 
 
-def exact_fit_floor(total: float, raw: float) -> float:
-    """The RSS that rounding alone can leave, given y's sum of squares after and before centring."""
-    return max(1e-24 * total, 1e-30 * raw, 1e-300)
+def exact_fit_floor(centred: Floats, raw: Floats) -> float:
+    """The RSS that rounding alone can leave, given y after and before centring."""
+    return max(1e-24 * float(centred.dot(centred)), 1e-30 * float(raw.dot(raw)), 1e-300)
 
 
 def solve_gaussian(cohort: Cohort, y: Floats, settings: Settings) -> Job[Solution]:
@@ -41,9 +41,9 @@ def solve_gaussian(cohort: Cohort, y: Floats, settings: Settings) -> Job[Solutio
     explorer = Explorer(design, response, cohort.bounds)
     yield explorer.first_pass()
     limits = settings.limits(design.n, design.freedom, cohort.eligibility)
-    floor = exact_fit_floor(response @ response, raw @ raw)
+    floor = exact_fit_floor(response, raw)
     rules = Rules(limits.penalty, design.n, design.freedom, limits.p, floor)
-    explorer.begin(cohort.eligibility.mask, limits.start)
+    yield from explorer.begin(cohort.eligibility.mask, limits.start)
     search, steps = yield from run_strategy(explorer, rules, settings.strategy, limits.start)
 
     qr = search.qr

@@ -8,7 +8,7 @@ from mbic_core import _sweep
 from mbic_core._search import Basis
 from mbic_core.arrays import Floats
 from mbic_core.errors import InputError
-from mbic_core.sources.base import Probe, Source
+from mbic_core.sources.base import ALL, Probe, Source
 
 # The rounding allowed in a basis vector. One int8 digit meets it unless the vector has spikes.
 BASIS_TOLERANCE = 0.02
@@ -53,9 +53,9 @@ class Design:
         first = self.source.centred
         return [i for i in range(len(self.covariate_means)) if i + first not in self.fixed_factor]
 
-    def transform(self, vectors: Floats) -> Floats:
-        """T applied to each row."""
-        return vectors if self._roots is None else vectors * self._roots
+    def transform(self, vectors: Floats, band: slice = ALL) -> Floats:
+        """T applied to each row, or to a band of its entries."""
+        return vectors if self._roots is None else vectors * self._roots[band]
 
     def pull_back(self, vectors: Floats) -> Floats:
         """T' applied to each row, so that (Tx)'v = x'(T'v)."""

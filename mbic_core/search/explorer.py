@@ -10,6 +10,7 @@ from mbic_core.arrays import Floats, Indices, Mask
 from mbic_core.search.columns import hold_columns
 from mbic_core.search.design import Design, NormBounds
 from mbic_core.search.passes import Job, Pass
+from mbic_core.search.reduction import is_tall, reduce
 from mbic_core.search.screen import Claim, Screen
 
 # These three set speed and memory, never the result.
@@ -18,8 +19,10 @@ BATCH_COLUMNS = 4096
 BATCH_VALUES = 1 << 22  # of columns that are not packed
 
 # The pool around a local minimum. It depends on exact prices alone, not on the working set.
-WHOLE_POOL = 64
-POOL = {"ENTRANTS": 24, "RIVALS": 8, "SHARE": 0.5}
+WHOLE_POOL = 64  # up to this many candidates, the pool is all of them
+ENTRANTS = 24  # the columns with the largest gains
+RIVALS = 6  # for each member, the columns that would replace it best
+RIVAL_SHARE = 0.5  # of the member's gain, at least
 
 
 class Explorer:
@@ -28,21 +31,26 @@ class Explorer:
     def __init__(self, design: Design, response: Floats, bounds: Callable[[], NormBounds]) -> None:
         self.design, self._response = design, response
         source = design.source
-        self._batch = max(64, min(BATCH_COLUMNS, source.columns_within(BATCH_VALUES)))
+        self._batch = min(BATCH_COLUMNS, max(64, source.columns_within(BATCH_VALUES)))
         self._screen = None
-        if source.n_columns > FIRST_COLUMNS and len(source.spans) > 1:
+        large = source.n_columns > FIRST_COLUMNS and len(source.spans) > 1
+        self._tall = is_tall(design)
+        if large and not self._tall:
             self._screen = Screen(design, bounds(), response)
-        self._entered: set[int] = set()
+        self._pinned: set[int] = set()
 
     def first_pass(self) -> Pass:
         """Surveys the source, after which the caller knows the eligible candidates."""
         source = self.design.source
         return self._screen.rank() if self._screen else Pass(source.spans, source.survey)
 
-    def begin(self, eligible: Mask, start: Sequence[int]) -> None:
+    def begin(self, eligible: Mask, start: Sequence[int]) -> Job[None]:
         """Form the working set, of `start` and the candidates that look best alone."""
         self._eligible = eligible
         self.n_eligible = int(np.count_nonzero(eligible))
+        if self._tall:
+            self.working = yield from reduce(self.design, self._response, eligible.nonzero()[0])
+            return
         if self._screen is None:
             labels = eligible.nonzero()[0]
         else:
@@ -57,7 +65,7 @@ class Explorer:
         self, rules: Rules, start: Sequence[int], moves: int, with_pool: bool = False
     ) -> Job[tuple[Search, Indices]]:
         """Descend from `start` by the best moves over all candidates. Returns the search and, if
-        asked, the positions of the pool around its end."""
+        asked, the labels of the pool around its end."""
         search, pool = self._descend(rules, start, moves, with_pool)
         while search.claims:
             assert self._screen is not None
@@ -73,6 +81,16 @@ class Explorer:
                 break
         return search, pool
 
+    def pin(self, labels: Indices) -> None:
+        """Keep these columns in the working set from now on."""
+        self._pinned.update(labels.tolist())
+
+    def subset(self, labels: Indices) -> WorkingSet:
+        """A working set of some held columns, valid until the next descent."""
+        held = self.working.columns.labels
+        order = held.argsort()
+        return self.working.subset(order[held.searchsorted(labels, sorter=order)])
+
     def hold_all(self) -> WorkingSet:
         absent = self._eligible.copy()
         absent[self.working.columns.labels] = False
@@ -86,22 +104,20 @@ class Explorer:
         search = Search(self.working, rules, start)
         partial = self.working.size < self.n_eligible
         search.descend(moves, partial)
-        pool = self._pool(search) if with_pool else search.qr.positions
+        pool = self._pool(search) if with_pool else np.empty(0, np.intp)
         if partial:
-            self._entered.update(start, (added for added, _, _ in search.steps))
+            self._pinned.update(start, (added for added, _, _ in search.steps))
         else:
             search.claims.clear()
         return search, pool
 
     def _pool(self, search: Search) -> Indices:
         if self.working.size == self.n_eligible <= WHOLE_POOL:
-            return self.working.columns.labels.argsort()
+            return np.sort(self.working.columns.labels)
         # About 2 * ENTRANTS noise columns reach this gain: P[chi2 > t] ~ exp(-t/2) / sqrt(pi t/2).
-        rarity = max(0, math.log(self.n_eligible / (2 * POOL["ENTRANTS"])))
+        rarity = max(0, math.log(self.n_eligible / (2 * ENTRANTS)))
         least_gain = (2 * rarity - math.log1p(math.pi * rarity)) * search.qr.rss / self.design.n
-        return search.neighbours(
-            POOL["ENTRANTS"], max(least_gain, 0), POOL["RIVALS"], POOL["SHARE"]
-        )
+        return search.neighbours(ENTRANTS, max(least_gain, 0), RIVALS, RIVAL_SHARE)
 
     def _suspects(self) -> list[Indices]:
         """Batches of the candidates that the last pass could not clear, likeliest first."""
@@ -115,8 +131,8 @@ class Explorer:
     def _make_room(self, n_new: int, pool: Indices) -> None:
         """If the set would grow too large, let go of the columns that have played no part."""
         if self.working.size + n_new > 2 * self._batch:
-            keep = np.isin(self.working.columns.labels, list(self._entered))
-            keep[pool] = keep[0] = True
+            keep = np.isin(self.working.columns.labels, [*self._pinned, *pool])
+            keep[0] = True
             self.working = self.working.subset(keep.nonzero()[0])
 
 

@@ -138,8 +138,10 @@ class Workers:
                 except InputError as error:
                     outcomes[number] = error
                 del waiting[number]
-            if passes:
-                self._share(passes)
+            while passes:
+                spans = passes[0].spans
+                self._share(spans, [each.visit for each in passes if each.spans == spans])
+                passes = [each for each in passes if each.spans != spans]
         return [outcomes[number] for number in range(len(jobs))]
 
     def finish(self, job: Job[T]) -> T:
@@ -148,10 +150,10 @@ class Workers:
             raise outcome
         return outcome
 
-    def _share(self, passes: list[Pass]) -> None:
-        def visit(span: slice) -> None:
-            for each in passes:
-                each.visit(span)
+    def _share(self, spans: list[slice], visits: list[Callable[[slice], None]]) -> None:
+        def visit_all(span: slice) -> None:
+            for visit in visits:
+                visit(span)
 
         self.n_passes += 1
-        self.each(visit, passes[0].spans, f"pass {self.n_passes}")
+        self.each(visit_all, spans, f"pass {self.n_passes}")

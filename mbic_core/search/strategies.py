@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mbic_core._search import BranchAndBound, LookAhead, Moves, Rules, Search
+from mbic_core.arrays import Indices
 from mbic_core.errors import InputError
 from mbic_core.search.explorer import Explorer
 from mbic_core.search.passes import Job
@@ -19,6 +20,9 @@ MOVES_OF_STRATEGY = {
     "backward": int(Moves.DROPS),
     "exhaustive": ALL_MOVES,
 }
+FURTHER_STEPS = 20
+MAX_PAIR_CANDIDATES = 20_000
+PAIR_LIKENESS = 0.8
 EXHAUSTIVE_BUDGET = 2e10  # multiplications, or about ten seconds
 EXHAUSTIVE_MAX_COLUMNS = 2000
 BOUNDED_COLUMNS = 100  # beyond this, bounds prune too little to count on
@@ -65,8 +69,13 @@ def run_strategy(
         if not looks_ahead or not len(pool):
             break
         model = sorted(search.qr.labels)
-        ahead = LookAhead(explorer.working.subset(pool), rules, model)
-        if not ahead.run():
+        ahead = LookAhead(explorer.subset(pool), rules, model)
+        improved = ahead.run()
+        if not improved and _more_may_hide(explorer, rules, ahead):
+            pool = yield from _pool_further_on(explorer, rules, model, pool)
+            ahead = LookAhead(explorer.subset(pool), rules, model)
+            improved = ahead.run()
+        if not improved:
             break
         start = sorted(ahead.qr.labels)
         steps.append(jump(model, start, ahead.value))
@@ -76,6 +85,28 @@ def run_strategy(
         if {*model} != {*search.qr.labels}:
             steps.append(jump(model, search.qr.labels, search.value))
     return search, steps
+
+
+def _more_may_hide(explorer: Explorer, rules: Rules, ahead: LookAhead) -> bool:
+    """Whether a long forward path is worth its passes.
+
+    Many signals inflate the residual variance and so hide one another. Two alike columns with
+    opposite effects show little alone; a path finds them if noise does not always come first.
+    """
+    has_pairs = ahead.likeness > PAIR_LIKENESS and explorer.n_eligible <= MAX_PAIR_CANDIDATES
+    is_open = ahead.qr.working.size < explorer.n_eligible and ahead.qr.k < rules.max_size
+    return is_open and (ahead.signal_left or has_pairs)
+
+
+def _pool_further_on(
+    explorer: Explorer, rules: Rules, model: list[int], pool: Indices
+) -> Job[Indices]:
+    """The pool joined with the one at the end of a forward path that pays no penalty."""
+    size = min(len(model) + FURTHER_STEPS, rules.freedom - 2)
+    free = Rules(np.zeros(size + 1), rules.n, rules.freedom, rules.p, rules.floor)
+    explorer.pin(pool)
+    _, further = yield from explorer.settle(free, model, Moves.ADDS, with_pool=True)
+    return np.union1d(pool, further)
 
 
 def _require_within_reach(p: int, rules: Rules) -> None:

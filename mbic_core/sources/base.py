@@ -8,6 +8,8 @@ import numpy as np
 from mbic_core.arrays import Floats, Indices
 from mbic_core.errors import InputError
 
+ALL = slice(None)
+
 
 class Probe(Protocol):
     """Vectors in the form in which a source multiplies them, perhaps rounded."""
@@ -25,12 +27,14 @@ class Source(ABC):
     run in several threads at once. A column must be surveyed before it is used.
     """
 
+    reads_bands = True  # whether reading some rows costs less than reading all
+
     def __init__(self, rows: Indices, n_columns: int, centred: bool, spans: list[slice]) -> None:
         self.rows = rows
         self.n_samples, self.n_columns = len(rows), n_columns
         self.centred = centred
         self.spans = spans  # the blocks of a pass
-        self.observed = np.zeros(n_columns, np.int32)
+        self.observed = np.zeros(n_columns, np.intp)
         self.means = np.zeros(n_columns)
         self.squares = np.zeros(n_columns)  # (X ** 2).sum(axis=0)
         self.shifts = self.means if centred else np.zeros(n_columns)
@@ -61,12 +65,12 @@ class Source(ABC):
         """vectors @ X[:, span] ** 2"""
 
     @abstractmethod
-    def stored(self, indices: Indices | slice) -> Floats:
+    def stored(self, indices: Indices | slice, band: slice = ALL) -> Floats:
         """The values as stored, NaN where missing, with one row per column asked for."""
 
-    def read(self, indices: Indices | slice) -> Floats:
-        """X[:, indices].T, as a new array."""
-        columns = self.stored(indices) - self.shifts[indices, None]
+    def read(self, indices: Indices | slice, band: slice = ALL) -> Floats:
+        """X[band, indices].T, as a new array."""
+        columns = self.stored(indices, band) - self.shifts[indices, None]
         if (self.observed[indices] < self.n_samples).any():
             fill = (self.means[indices] - self.shifts[indices])[:, None]
             np.copyto(columns, fill, where=np.isnan(columns))
@@ -92,6 +96,8 @@ class Source(ABC):
 
 def cut(start: int, stop: int, width: int) -> list[slice]:
     """Consecutive slices of nearly equal length, none longer than `width`."""
+    if 0 < stop - start <= width:
+        return [slice(start, stop)]
     count = -((start - stop) // width)
     edges = [start + (stop - start) * i // max(count, 1) for i in range(count + 1)]
     return list(map(slice, edges, edges[1:]))

@@ -86,19 +86,25 @@ def _as_array(X: Any) -> np.ndarray:
 
 def _reader(X: Any) -> Reader:
     if hasattr(X, "iloc"):
-        return lambda indices: X.iloc[:, indices].to_numpy(np.float64, na_value=np.nan)
+        return lambda rows, columns: X.iloc[rows, columns].to_numpy(np.float64, na_value=np.nan)
     if type(X) is not np.ndarray:
-        return lambda indices: X[:, indices].astype(np.float64).filled(np.nan)
-    if X.flags.c_contiguous:  # `take` goes row by row, as the memory does
-        return lambda indices: X[:, indices] if isinstance(indices, slice) else X.take(indices, 1)
-    return lambda indices: X[:, indices]
+        return lambda rows, columns: X[rows, columns].astype(np.float64).filled(np.nan)
+
+    def read(rows: slice, columns: Indices | slice) -> np.ndarray:
+        if isinstance(columns, slice) or not X.flags.c_contiguous:
+            return X[rows, columns]
+        return X[rows].take(columns, axis=1)  # row by row, as the memory runs
+
+    return read
 
 
 def _dosage_reader(parts: Parts, n_stored: int) -> Reader:
-    everyone = packed_samples(np.arange(n_stored), n_stored)
+    def read(rows: slice, columns: Indices | slice) -> np.ndarray:
+        def values(piece: np.ndarray) -> np.ndarray:
+            if piece.dtype != np.uint8:
+                return piece[:, rows]
+            return unpack(packed_samples(np.arange(rows.start, rows.stop), n_stored), piece)
 
-    def read(indices: Indices | slice) -> np.ndarray:
-        pieces = [unpack(everyone, x) if x.dtype == np.uint8 else x for x in parts.pieces(indices)]
-        return np.concatenate(pieces, dtype=np.float64).T
+        return np.concatenate([values(x) for x in parts.pieces(columns)], dtype=np.float64).T
 
     return read

@@ -1,4 +1,4 @@
-"""Dense matrices, read a block of columns at a time and multiplied by BLAS."""
+"""Dense matrices, read a tile at a time and multiplied by BLAS."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,17 +7,17 @@ import numpy as np
 
 from mbic_core import _sweep
 from mbic_core.arrays import Floats, Indices
-from mbic_core.sources.base import Source, cut
+from mbic_core.sources.base import ALL, Source, cut
 
-# Returns some columns on all stored rows, as a view where it can.
-Reader = Callable[[Indices | slice], np.ndarray]
+# Returns stored rows by columns, as a view where it can.
+Reader = Callable[[slice, Indices | slice], np.ndarray]
 
-BLOCK_VALUES = 1 << 19  # 4 MB, so that a block is read from memory once and then from cache
-MIN_BLOCK_COLUMNS = 8
+BLOCK_VALUES = 1 << 19  # 4 MB, so that a tile is read from memory once and then from cache
+MIN_BLOCK_COLUMNS = 256  # shorter runs along a row defeat the processor's prefetching
 
 
 class ExactProbe:
-    """Vectors spread over all stored rows, with zeros on those left out."""
+    """Vectors, also spread over all stored rows with zeros on those left out."""
 
     errors = None
 
@@ -35,53 +35,56 @@ class DenseSource(Source):
     ) -> None:
         self._reader = reader
         self._n_stored, n_columns = shape
-        width = max(MIN_BLOCK_COLUMNS, BLOCK_VALUES // self._n_stored)
+        width = min(n_columns, max(MIN_BLOCK_COLUMNS, BLOCK_VALUES // self._n_stored))
+        self._bands = cut(0, len(rows), max(1, BLOCK_VALUES // width))  # of the rows analysed
         super().__init__(rows, n_columns, centred, cut(0, n_columns, width))
 
-    def _block(self, indices: Indices | slice, all_rows: bool = False) -> Floats:
-        """Columns as float64 in a layout that BLAS takes; a view if they are stored so."""
-        block = self._reader(indices)
-        if not all_rows and self.n_samples < self._n_stored:
-            block = (
-                block[self.rows] if block.strides[0] > block.strides[1] else block.T[:, self.rows].T
-            )
-        usable = 8 in block.strides and min(block.strides) > 0 and block.flags.aligned
-        return block if usable and block.dtype == np.float64 else block.astype(np.float64)
+    def _extent(self, band: slice) -> slice:
+        """The stored rows from the first to the last of a band."""
+        rows = self.rows[band]
+        return slice(rows[0], rows[-1] + 1)
+
+    def _tile(self, band: slice, columns: Indices | slice) -> Floats:
+        rows, extent = self.rows[band], self._extent(band)
+        tile = self._reader(extent, columns)
+        if len(rows) < len(tile):
+            rows = rows - extent.start
+            tile = tile[rows] if tile.strides[0] > tile.strides[1] else tile.T.take(rows, axis=1).T
+        return _for_blas(tile)
 
     def _measure(self, span: slice) -> None:
-        block = self._block(span)
-        self.observed[span] = self.n_samples
-        if _sweep.column_moments(block, self.means[span], self.squares[span]):
-            return
-        missing = np.isnan(block)
-        self.observed[span] -= missing.sum(axis=0, dtype=np.int32)
-        # Filling with a value of the column keeps a constant column exactly constant.
-        origin = np.nan_to_num(np.fmax.reduce(block, axis=0), posinf=np.inf)
-        with np.errstate(invalid="ignore", over="ignore"):
-            offsets = block - origin
-            np.copyto(offsets, 0, where=missing)
-            mean_offsets = offsets.sum(axis=0) / np.maximum(self.observed[span], 1)
-            np.subtract(offsets, mean_offsets, out=offsets, where=~missing)
-            self.means[span] = origin + mean_offsets
-            self.squares[span] = np.einsum("ij,ij->j", offsets, offsets)
-        self._refuse_infinite(span)
+        totals = self.observed[span], self.means[span], self.squares[span]
+        if not all(_sweep.add_moments(self._tile(band, span), *totals) for band in self._bands):
+            self._refuse_infinite(span)
 
     def probe(self, vectors: Floats, tolerance: Floats | float = 0) -> ExactProbe:
         return ExactProbe(vectors, self.rows, self._n_stored)
 
     def cross(self, span: slice, probe: Any) -> Floats:
         if self.observed[span].min() == self.n_samples:
-            with np.errstate(invalid="ignore"):
-                products = probe.spread @ self._block(span, all_rows=True)
+            products = -probe.sums * self.shifts[span]
+            with np.errstate(invalid="ignore", over="ignore"):
+                for extent in map(self._extent, self._bands):
+                    products += probe.spread[:, extent] @ _for_blas(self._reader(extent, span))
             # The rows left out count 0 times, unless they hold NaN or infinity.
             if self.n_samples == self._n_stored or not np.isnan(products[0]).any():
-                products -= probe.sums * self.shifts[span]
                 return products
-        return probe.vectors @ self.read(span).T
+        return self._sum_over_bands(span, probe, np.asarray)
 
     def weighted_squares(self, span: slice, probe: Any) -> Floats:
-        columns = self.read(span)
-        return probe.vectors @ np.square(columns, out=columns).T
+        return self._sum_over_bands(span, probe, lambda tile: np.square(tile, out=tile))
 
-    def stored(self, indices: Indices | slice) -> Floats:
-        return self._block(indices).T
+    def _sum_over_bands(self, span: slice, probe: Any, of: Callable[[Floats], Floats]) -> Floats:
+        total = np.zeros((len(probe.vectors), span.stop - span.start))
+        for band in self._bands:
+            total += probe.vectors[:, band] @ of(self.read(span, band)).T
+        return total
+
+    def stored(self, indices: Indices | slice, band: slice = ALL) -> Floats:
+        return self._tile(band, indices).T
+
+
+def _for_blas(tile: np.ndarray) -> Floats:
+    """As float64 with contiguous rows or columns; the same array if it is so already."""
+    usable = 8 in tile.strides and min(tile.strides) > 0 and tile.flags.aligned
+    return tile if usable and tile.dtype == np.float64 else tile.astype(np.float64)

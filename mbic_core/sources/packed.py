@@ -10,7 +10,7 @@ import numpy as np
 from mbic_core import _sweep
 from mbic_core.arrays import Floats, Indices
 from mbic_core.errors import InputError
-from mbic_core.sources.base import Source, cut
+from mbic_core.sources.base import ALL, Source, cut
 
 KERNEL = _sweep.KERNELS[0]
 BLOCK_BYTES = 1 << 22
@@ -66,6 +66,8 @@ def packed_samples(rows: Indices, n_stored: int) -> _sweep.Samples:
 class PackedSource(Source):
     """`calls` has a row of bytes in .bed coding for each variant."""
 
+    reads_bands = False
+
     def __init__(self, calls: Parts, samples: _sweep.Samples, rows: Indices, centred: bool) -> None:
         self._calls, self._samples = calls, samples
         width = min(MAX_BLOCK_VARIANTS, max(16, BLOCK_BYTES // calls.arrays[0].shape[1]))
@@ -98,13 +100,13 @@ class PackedSource(Source):
         )
         return excess + (1 - 2 * shifts) * self.cross(span, probe)
 
-    def stored(self, indices: Indices | slice) -> Floats:
-        return unpack(self._samples, self._calls[indices])
+    def stored(self, indices: Indices | slice, band: slice = ALL) -> Floats:
+        return unpack(self._samples, self._calls[indices])[:, band]
 
-    def read(self, indices: Indices | slice) -> Floats:
+    def read(self, indices: Indices | slice, band: slice = ALL) -> Floats:
         values = DOSE_OF_CODE - self.shifts[indices, None]
         values[:, 1] = self.means[indices] - self.shifts[indices]
-        return self._samples.unpack(self._calls[indices], values)
+        return self._samples.unpack(self._calls[indices], values)[:, band]
 
     def compact(self, indices: Indices) -> Source | None:
         if self.n_samples < MIN_COMPACT_SAMPLES or not len(indices):

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mbic_core.arrays import Floats, Indices
-from mbic_core.sources.base import Source, cut
+from mbic_core.sources.base import ALL, Source, cut
 from mbic_core.sources.dense import BLOCK_VALUES, ExactProbe
 
 MAX_CSR_BLOCKS = 8  # cutting columns from CSR reads the whole matrix each time
@@ -13,6 +13,8 @@ MAX_CSR_BLOCKS = 8  # cutting columns from CSR reads the whole matrix each time
 
 class SparseSource(Source):
     """`matrix` is in CSC or CSR format."""
+
+    reads_bands = False
 
     def __init__(self, matrix: Any, rows: Indices, centred: bool) -> None:
         self._matrix = matrix
@@ -68,5 +70,5 @@ class SparseSource(Source):
         on_zeros = probe.sums - (block.T @ probe.vectors.T).T
         return squares + np.where(np.diff(block.indptr) < self.n_samples, on_zeros, 0) * shifts**2
 
-    def stored(self, indices: Indices | slice) -> Floats:
-        return self._block(indices).T.toarray()
+    def stored(self, indices: Indices | slice, band: slice = ALL) -> Floats:
+        return self._block(indices)[band].T.toarray()

@@ -94,9 +94,9 @@ class Context:
 
     def observe(self, y: Any) -> Observations:
         y = self.samples.vector(y, "y")
-        keep, left, dropped = np.True_, len(y), {}
+        keep, left, dropped = np.ones(len(y), bool), len(y), {}
         for reason, unusable in {"missing response": np.isnan(y), **self.unusable}.items():
-            keep = keep & ~unusable
+            keep &= ~unusable
             if count := left - int(np.count_nonzero(keep)):
                 dropped[reason] = count
                 left -= count

@@ -222,7 +222,7 @@ cdef class Search:
         self.claims.append((self.qr.fitted(), self.qr.rss, b, sqrt(share) * b))
 
     def neighbours(self, index n_entrants, double least_gain, index n_rivals, double least_share):
-        """The positions, by label, of the members, of the columns with the largest gains, and for
+        """The sorted labels of the members, of the columns with the largest gains, and for
         each member of the columns that win back most of its loss. Makes the claims under which
         these are the best of all candidates."""
         chosen = np.zeros(self.qr.m, np.bool_)
@@ -242,8 +242,9 @@ cdef class Search:
             flags[self.qr.members[i]] = True
         if self.qr.k:
             self.claim_share(least_share)
-        positions = chosen.nonzero()[0]
-        return positions[self.qr.working.columns.labels[positions].argsort()]
+        labels = self.qr.working.columns.labels[chosen]
+        labels.sort()
+        return labels
 
     cdef double flag_best(
         self, const double *prices, index count, double least, unsigned char[::1] flags
