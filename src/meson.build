@@ -13,3 +13,4 @@ foreach name, needs : {'_criteria': [], '_search': [], '_sweep': [kernels]}
     install: true,
   )
 endforeach
+py.extension_module('_tumor', '_tumor.pyx', subdir: 'mbic_core', install: true)

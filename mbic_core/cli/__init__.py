@@ -17,6 +17,7 @@ from mbic_core.errors import InputError
 
 COMMANDS: dict[str, str] = {
     "calibrate": "choose among fitted models by the slope heuristic, and judge BIC by it",
+    "tumor": "estimate a tumour's purity and allele counts from segment means",
     "simulate": "write a simulated cohort as PLINK files, with its true signals",
 }
 
