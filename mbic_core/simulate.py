@@ -102,6 +102,7 @@ def simulate(
     The genotypes stream to disk. The files depend on ``cohort`` alone, and ``missing_rate``
     only hides calls: the underlying genotypes and the traits stay the same.
     """
+    _spare_real_data(prefix)
     with Outputs(prefix) as outputs:
         starts, lengths = _draw_arcs(cohort)
         frequencies = lengths.ravel()[: cohort.variants] / _CIRCLE
@@ -131,6 +132,14 @@ def simulate(
         }
         write_tsv(outputs.open(".truth.tsv"), columns)
     return truth
+
+
+def _spare_real_data(prefix: str | os.PathLike[str]) -> None:
+    if os.path.exists(f"{prefix}.truth.tsv"):
+        return
+    for suffix in (".bed", ".bim", ".fam", ".pheno.tsv", ".covar.tsv"):
+        if os.path.exists(path := f"{prefix}{suffix}"):
+            raise InputError(f"{path} exists and is not from a simulation; choose another prefix")
 
 
 def _draw_arcs(cohort: Cohort) -> tuple[NDArray[np.uint16], NDArray[np.uint16]]:

@@ -86,6 +86,17 @@ def test_binary_traits_without_signals_from_the_command_line(tmp_path):
     assert table(tmp_path / "cc", "truth").empty
 
 
+def test_only_simulated_files_are_replaced(tmp_path):
+    (tmp_path / "real.bed").write_bytes(b"calls")
+    small = Cohort(samples=4, variants=100)
+    with pytest.raises(InputError, match="not from a simulation"):
+        simulate(tmp_path / "real", small)
+    assert (tmp_path / "real.bed").read_bytes() == b"calls"
+    simulate(tmp_path / "again", small)
+    simulate(tmp_path / "again", replace(small, samples=8))
+    assert doses(tmp_path / "again").shape == (8, 100)
+
+
 @pytest.mark.parametrize(
     "setting", [{"samples": 0}, {"signals": 501}, {"heritability": np.nan}, {"prevalence": 1}]
 )

@@ -15,10 +15,13 @@ from typing import Any, NoReturn
 
 from mbic_core.errors import InputError
 
-COMMANDS: dict[str, str] = {
+COMMANDS = {
+    "select": "find the variants, or the columns of a table, that explain each trait",
+    "scan": "test each variant on its own",
     "calibrate": "choose among fitted models by the slope heuristic, and judge BIC by it",
     "tumor": "estimate a tumour's purity and allele counts from segment means",
     "simulate": "write a simulated cohort as PLINK files, with its true signals",
+    "demo": "simulate a small cohort, search it, and show the model beside the truth",
 }
 
 

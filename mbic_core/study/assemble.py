@@ -51,6 +51,12 @@ class Study:
     covariate_names: list[str]
     account: Account
 
+    def names(self, indices: Sequence[int] | np.ndarray) -> list[str]:
+        """The names of some columns of X."""
+        if isinstance(self.X, Genotypes):
+            return self.X.variants.ids(indices)
+        return [self.column_names[index] for index in indices]
+
 
 def assemble(data: Genotypes | Table, plan: Plan) -> Study:
     """Join the plan's files to genotypes or to a table of candidates, and apply its filters."""
@@ -271,10 +277,6 @@ def _table_columns(
     table: Variables, plan: Plan, taken: set[str], categorical: set[str]
 ) -> tuple[np.ndarray, Tally, list[str]]:
     """The candidates of a table as a matrix, and their names."""
-    if plan.chr or plan.condition_list:
-        raise InputError(
-            "--chr and --condition-list need genotypes. With --table, use --covar-name."
-        )
     names = list(table.columns)
     tally = Tally("columns", len(names))
 

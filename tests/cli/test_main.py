@@ -3,6 +3,7 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -66,3 +67,10 @@ def test_a_closed_pipe_ends_quietly():
     done = subprocess.run([sys.executable, "-c", code], stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (done.returncode, done.stderr) == (141, b"")
+
+
+def test_the_manuals_examples_run(tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs" / "command-line.md").read_text()
+    examples = [line.split()[1:] for line in manual.splitlines() if line.startswith("mbic ")]
+    monkeypatch.chdir(tmp_path)
+    assert {cli.main(example) for example in examples} == {0}

@@ -1,0 +1,28 @@
+"""``mbic scan``: single-marker statistics."""
+
+import argparse
+
+from mbic_core.cli import ExitCode
+from mbic_core.cli.analysis import Run, run_analysis
+from mbic_core.cli.inputs import add_study_options
+from mbic_core.scanning import scan_many
+from mbic_core.writers.atomic import Outputs
+from mbic_core.writers.variants import write_scan
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_study_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> ExitCode:
+    return run_analysis(arguments, _scan)
+
+
+def _scan(run: Run, outputs: Outputs) -> None:
+    table = outputs.open(".scan.tsv")
+    for trait, scan in run.results(scan_many):
+        write_scan(table, trait, scan, run.study)
+        if len(scan.tested):
+            best = int(scan.neg_log10_p.argmax())
+            (name,) = run.study.names(scan.tested[[best]])
+            run.findings[trait] = [f"Strongest: {name}, -log10 p = {scan.neg_log10_p[best]:.4g}"]
