@@ -4,6 +4,7 @@ from mbic_core.arrays import Floats, Indices
 
 KERNELS: tuple[str, ...]
 SAMPLE_LIMIT: int
+VECTOR_PADDING: int
 
 class Samples:
     def __init__(self, index: Indices, n_stored: int, kernel: str) -> None: ...
@@ -22,7 +23,24 @@ class Digits:
         doses: bytes = ...,
     ) -> Floats: ...
 
-def add_moments(tile: Floats, observed: Indices, means: Floats, squares: Floats) -> bool: ...
+class Tile:
+    def __init__(
+        self, array: np.ndarray, rows: Indices | None, columns: Indices | None, kernel: str
+    ) -> None: ...
+    def read(self, shifts: Floats, fills: Floats) -> Floats: ...
+    def add_products(
+        self,
+        shifts: Floats,
+        fills: Floats,
+        vectors: Floats,
+        first_row: int,
+        squared: bool,
+        out: Floats,
+    ) -> None: ...
+    def add_moments(self, observed: Indices, means: Floats, squares: Floats) -> bool: ...
+
+def is_readable(array: np.ndarray) -> bool: ...
+def aligned_zeros(n_rows: int, n_columns: int, dtype: type) -> np.ndarray: ...
 def add_explained(products: Floats, explained: Floats) -> None: ...
 def score_claims(
     products: Floats,

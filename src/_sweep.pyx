@@ -2,6 +2,7 @@
 
 import numpy as np
 
+include "sweep/kernels.pxi"
 include "sweep/packed.pxi"
-include "sweep/moments.pxi"
+include "sweep/dense.pxi"
 include "sweep/bounds.pxi"

@@ -31,8 +31,8 @@ def _score(fit: Fit, candidates: Candidates) -> Floats:
     source = candidates.source(np.arange(candidates.shape[0]))
     total = np.zeros(source.n_samples)
     for some in cut(0, len(indices), COLUMNS_AT_ONCE):
-        values = source.stored(indices[some])
-        total += fit.coef[some] @ np.where(np.isnan(values), fit.means[some, None], values)
+        means = fit.means[some]
+        total += fit.coef[some] @ source.values(indices[some], 0 * means, means)
     return total
 
 

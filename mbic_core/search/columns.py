@@ -21,6 +21,9 @@ class Columns(Protocol):
     def cross(self, vectors: Floats) -> Floats:
         """vectors @ C"""
 
+    def gram(self, positions: Indices) -> Floats:
+        """C[:, positions].T @ C[:, positions]"""
+
     def subset(self, positions: Indices) -> "Columns": ...
 
     def join(self, other: "Columns") -> "Columns": ...
@@ -47,6 +50,10 @@ class DenseColumns:
 
     def cross(self, vectors: Floats) -> Floats:
         return vectors.dot(self._matrix)
+
+    def gram(self, positions: Indices) -> Floats:
+        rows = self._rows[positions]
+        return rows.dot(rows.T)
 
     def subset(self, positions: Indices) -> Columns:
         return DenseColumns(self.labels[positions], self._rows[positions], self.norms[positions])
@@ -77,6 +84,10 @@ class CompactColumns:
     def cross(self, vectors: Floats) -> Floats:
         probe = self._source.probe(self._design.pull_back(np.atleast_2d(vectors)))
         return self._source.cross(self._all, probe).reshape(*vectors.shape[:-1], -1)
+
+    def gram(self, positions: Indices) -> Floats:
+        rows = self._design.transform(self._source.read(positions))
+        return rows.dot(rows.T)
 
     def _holding(self, labels: Indices, norms: Floats) -> Columns:
         source = self._design.source.compact(labels)

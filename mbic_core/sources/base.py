@@ -5,10 +5,12 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from mbic_core import _sweep
 from mbic_core.arrays import Floats, Indices
 from mbic_core.errors import InputError
 
 ALL = slice(None)
+KERNEL = _sweep.KERNELS[0]
 
 
 class Probe(Protocol):
@@ -65,16 +67,22 @@ class Source(ABC):
         """vectors @ X[:, span] ** 2"""
 
     @abstractmethod
-    def stored(self, indices: Indices | slice, band: slice = ALL) -> Floats:
-        """The values as stored, NaN where missing, with one row per column asked for."""
+    def values(
+        self, indices: Indices | slice, shifts: Floats, fills: Floats, band: slice = ALL
+    ) -> Floats:
+        """The stored values of at least one column less `shifts`, with `fills` where missing; one
+        row per column. Needs no survey."""
 
     def read(self, indices: Indices | slice, band: slice = ALL) -> Floats:
         """X[band, indices].T, as a new array."""
-        columns = self.stored(indices, band) - self.shifts[indices, None]
-        if (self.observed[indices] < self.n_samples).any():
-            fill = (self.means[indices] - self.shifts[indices])[:, None]
-            np.copyto(columns, fill, where=np.isnan(columns))
-        return columns
+        shifts, fills = self._cleaning(indices)
+        if not len(shifts):
+            return np.empty((0, len(self.rows[band])))
+        return self.values(indices, shifts, fills, band)
+
+    def _cleaning(self, indices: Indices | slice) -> tuple[Floats, Floats]:
+        shifts = self.shifts[indices]
+        return shifts, self.means[indices] - shifts
 
     def compact(self, indices: Indices) -> "Source | None":
         """Some columns as a source of one block, if that is quicker to work on than `read`'s."""

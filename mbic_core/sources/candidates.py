@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from mbic_core import _sweep
 from mbic_core.arrays import Indices
 from mbic_core.errors import InputError
 from mbic_core.sources.base import Source
@@ -40,7 +41,7 @@ class Candidates:
             matrix = X if X.format in ("csc", "csr") else X.tocsc()
             self._open = lambda rows, centred: SparseSource(matrix, rows, centred)
         else:
-            self._open = lambda rows, centred: DenseSource(_reader(X), X.shape, rows, centred)
+            self._open = lambda rows, centred: DenseSource(_reader(X), X.shape[1], rows, centred)
 
     def source(self, rows: Indices, centred: bool = True) -> Source:
         return self._open(rows, centred)
@@ -68,7 +69,7 @@ class Candidates:
         if all(part.dtype == np.uint8 for part in parts.arrays):
             source = PackedSource(parts, packed_samples(rows, n_stored), rows, centred)
         else:
-            source = DenseSource(_dosage_reader(parts, n_stored), self.shape, rows, centred)
+            source = DenseSource(_dosage_reader(parts, n_stored), self.shape[1], rows, centred)
         if self.genotypes.included is not None:
             source.spans = [span for span in source.spans if self.genotypes.included[span].any()]
         return source
@@ -84,18 +85,12 @@ def _as_array(X: Any) -> np.ndarray:
         raise InputError(f"X is not a matrix of numbers: {error}") from None
 
 
-def _reader(X: Any) -> Reader:
+def _reader(X: Any) -> np.ndarray | Reader:
     if hasattr(X, "iloc"):
         return lambda rows, columns: X.iloc[rows, columns].to_numpy(np.float64, na_value=np.nan)
     if type(X) is not np.ndarray:
         return lambda rows, columns: X[rows, columns].astype(np.float64).filled(np.nan)
-
-    def read(rows: slice, columns: Indices | slice) -> np.ndarray:
-        if isinstance(columns, slice) or not X.flags.c_contiguous:
-            return X[rows, columns]
-        return X[rows].take(columns, axis=1)  # row by row, as the memory runs
-
-    return read
+    return X if _sweep.is_readable(X) else lambda rows, columns: X[rows, columns]
 
 
 def _dosage_reader(parts: Parts, n_stored: int) -> Reader:
@@ -105,6 +100,7 @@ def _dosage_reader(parts: Parts, n_stored: int) -> Reader:
                 return piece[:, rows]
             return unpack(packed_samples(np.arange(rows.start, rows.stop), n_stored), piece)
 
-        return np.concatenate([values(x) for x in parts.pieces(columns)], dtype=np.float64).T
+        pieces = [values(piece) for piece in parts.pieces(columns)]
+        return (pieces[0] if len(pieces) == 1 else np.concatenate(pieces)).T
 
     return read

@@ -10,9 +10,9 @@ import numpy as np
 from mbic_core import _sweep
 from mbic_core.arrays import Floats, Indices
 from mbic_core.errors import InputError
+from mbic_core.sources import base
 from mbic_core.sources.base import ALL, Source, cut
 
-KERNEL = _sweep.KERNELS[0]
 BLOCK_BYTES = 1 << 22
 MAX_BLOCK_VARIANTS = 4096  # bounds a block's products when there are few samples
 MIN_COMPACT_SAMPLES = 512  # below this, BLAS on unpacked columns is quicker
@@ -60,7 +60,7 @@ def packed_samples(rows: Indices, n_stored: int) -> _sweep.Samples:
         raise InputError(
             f"the genotypes have {n_stored:,} samples; the limit is {_sweep.SAMPLE_LIMIT:,}"
         )
-    return _sweep.Samples(rows, n_stored, KERNEL)
+    return _sweep.Samples(rows, n_stored, base.KERNEL)
 
 
 class PackedSource(Source):
@@ -100,13 +100,12 @@ class PackedSource(Source):
         )
         return excess + (1 - 2 * shifts) * self.cross(span, probe)
 
-    def stored(self, indices: Indices | slice, band: slice = ALL) -> Floats:
-        return unpack(self._samples, self._calls[indices])[:, band]
-
-    def read(self, indices: Indices | slice, band: slice = ALL) -> Floats:
-        values = DOSE_OF_CODE - self.shifts[indices, None]
-        values[:, 1] = self.means[indices] - self.shifts[indices]
-        return self._samples.unpack(self._calls[indices], values)[:, band]
+    def values(
+        self, indices: Indices | slice, shifts: Floats, fills: Floats, band: slice = ALL
+    ) -> Floats:
+        by_code = DOSE_OF_CODE - shifts[:, None]
+        by_code[:, 1] = fills
+        return self._samples.unpack(self._calls[indices], by_code)[:, band]
 
     def compact(self, indices: Indices) -> Source | None:
         if self.n_samples < MIN_COMPACT_SAMPLES or not len(indices):

@@ -6,9 +6,17 @@ import numpy as np
 
 from mbic_core.arrays import Floats, Indices
 from mbic_core.sources.base import ALL, Source, cut
-from mbic_core.sources.dense import BLOCK_VALUES, ExactProbe
+from mbic_core.sources.dense import BLOCK_VALUES
 
 MAX_CSR_BLOCKS = 8  # cutting columns from CSR reads the whole matrix each time
+
+
+class ExactProbe:
+    errors = None
+
+    def __init__(self, vectors: Floats) -> None:
+        self.vectors = np.asfortranarray(vectors)
+        self.sums = vectors.sum(axis=1)[:, None]
 
 
 class SparseSource(Source):
@@ -55,7 +63,7 @@ class SparseSource(Source):
         self._refuse_infinite(span)
 
     def probe(self, vectors: Floats, tolerance: Floats | float = 0) -> ExactProbe:
-        return ExactProbe(np.asfortranarray(vectors), self.rows, self.n_samples)
+        return ExactProbe(vectors)
 
     def cross(self, span: slice, probe: Any) -> Floats:
         products = (self._imputed(span).T @ probe.vectors.T).T
@@ -70,5 +78,9 @@ class SparseSource(Source):
         on_zeros = probe.sums - (block.T @ probe.vectors.T).T
         return squares + np.where(np.diff(block.indptr) < self.n_samples, on_zeros, 0) * shifts**2
 
-    def stored(self, indices: Indices | slice, band: slice = ALL) -> Floats:
-        return self._block(indices)[band].T.toarray()
+    def values(
+        self, indices: Indices | slice, shifts: Floats, fills: Floats, band: slice = ALL
+    ) -> Floats:
+        values = self._block(indices).T.toarray()[:, band] - shifts[:, None]
+        np.copyto(values, fills[:, None], where=np.isnan(values))
+        return values

@@ -4,6 +4,7 @@
 
 #define KERNELS kernels_avx2
 #define NAME "avx2"
+enum { REAL_BYTES = 32, TILE_REALS = 2 };
 enum { TILE_VARIANTS = 2, TILE_ROWS = 4, PANEL_CHUNKS = 8 };
 
 typedef __m256i bytes;

@@ -4,6 +4,7 @@
 
 #define KERNELS kernels_avx512
 #define NAME "avx512"
+enum { REAL_BYTES = 64, TILE_REALS = 4 };
 enum { TILE_VARIANTS = 4, TILE_ROWS = 5, PANEL_CHUNKS = 128 };
 
 typedef __m512i bytes;

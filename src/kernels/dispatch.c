@@ -7,10 +7,11 @@ size_t supported_kernels(const kernel_set *out[MAX_KERNEL_SETS])
 {
     size_t found = 0;
 #if defined(__x86_64__)
-    if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vnni")
+    if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq")
+        && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vnni")
         && __builtin_cpu_supports("avx512vpopcntdq"))
         out[found++] = &kernels_avx512;
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("popcnt"))
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
         out[found++] = &kernels_avx2;
 #elif defined(__aarch64__)
     out[found++] = &kernels_neon;

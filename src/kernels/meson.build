@@ -2,8 +2,11 @@
 instruction_sets = {'portable': []}
 if host_machine.cpu_family() == 'x86_64'
   instruction_sets += {
-    'avx2': ['-mavx2', '-mpopcnt'],
-    'avx512': ['-mavx512bw', '-mavx512vnni', '-mavx512vpopcntdq', '-mprefer-vector-width=512'],
+    'avx2': ['-mavx2', '-mfma'],
+    'avx512': [
+      '-mavx512bw', '-mavx512dq', '-mavx512vl', '-mavx512vnni', '-mavx512vpopcntdq', '-mfma',
+      '-mprefer-vector-width=512',
+    ],
   }
 elif host_machine.cpu_family() == 'aarch64'
   instruction_sets += {'neon': []}
@@ -11,6 +14,7 @@ endif
 
 kernel_libraries = []
 foreach name, flags : instruction_sets
+  flags += ['-fno-trapping-math', '-ffp-contract=fast']
   kernel_libraries += static_library(name, name + '.c', c_args: flags, pic: true)
 endforeach
 kernels = declare_dependency(

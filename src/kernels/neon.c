@@ -4,6 +4,7 @@
 
 #define KERNELS kernels_neon
 #define NAME "neon"
+enum { REAL_BYTES = 16, TILE_REALS = 4 };
 enum { TILE_VARIANTS = 4, TILE_ROWS = 4, PANEL_CHUNKS = 4 };
 
 typedef uint8x16_t bytes;

@@ -4,6 +4,7 @@
 
 #define KERNELS kernels_portable
 #define NAME "portable"
+enum { REAL_BYTES = 16, TILE_REALS = 2 };
 enum { TILE_VARIANTS = 1, TILE_ROWS = 6, PANEL_CHUNKS = 128, LANES = 16 };
 
 typedef struct { uint8_t lane[LANES]; } bytes;

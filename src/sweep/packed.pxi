@@ -1,34 +1,9 @@
 # Products of real vectors with packed genotypes, through the integer kernels of kernels.h.
 
 from libc.math cimport fabs, sqrt
-from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint32_t, uint64_t
-
-cdef extern from "kernels.h" nogil:
-    enum:
-        CHUNK_BYTES, CHUNK_SAMPLES, DIGIT_GROUP, MAX_SAMPLES, MAX_KERNEL_SETS
-
-    ctypedef struct packed_calls:
-        const uint8_t *bytes
-        size_t n_variants, row_bytes
-
-    ctypedef struct kernel_set:
-        const char *name
-        void (*multiply)(
-            packed_calls, const uint8_t *, const int8_t *, size_t, int32_t *
-        ) noexcept nogil
-        void (*count)(packed_calls, const uint64_t *, int32_t *) noexcept nogil
-        void (*sum_missing)(
-            packed_calls, const uint64_t *, const int8_t *, size_t, uint32_t *, int32_t *
-        ) noexcept nogil
-
-    size_t supported_kernels(const kernel_set **)
 
 cdef enum:
     MAX_DIGITS = 7  # 55 bits, more than a float64 has
-
-cdef const kernel_set *kernel_sets[MAX_KERNEL_SETS]
-KERNELS = tuple([kernel_sets[i].name.decode() for i in range(supported_kernels(kernel_sets))])
-SAMPLE_LIMIT = MAX_SAMPLES
 
 cdef bytes DOSES = b"\2\0\1\0"
 cdef bytes IS_MISSING = b"\0\1\0\0"
@@ -36,13 +11,6 @@ cdef bytes IS_MISSING = b"\0\1\0\0"
 
 cdef inline packed_calls as_calls(const uint8_t[:, ::1] rows) noexcept nogil:
     return packed_calls(&rows[0, 0], rows.shape[0], rows.shape[1])
-
-
-cdef aligned_zeros(Py_ssize_t n_rows, Py_ssize_t n_columns):
-    """An int8 matrix that starts on a cache line: a load across two lines costs two."""
-    raw = np.zeros(n_rows * n_columns + 64, np.int8)
-    start = -raw.ctypes.data % 64
-    return raw[start:start + n_rows * n_columns].reshape(n_rows, n_columns)
 
 
 cdef class Samples:
@@ -55,7 +23,7 @@ cdef class Samples:
     cdef Py_ssize_t n_stored, padded
 
     def __init__(self, const Py_ssize_t[::1] index, Py_ssize_t n_stored, str kernel):
-        self.kernels = kernel_sets[<Py_ssize_t>KERNELS.index(kernel)]
+        self.kernels = find_kernels(kernel)
         self.index = index
         self.n_stored = n_stored
         self.padded = (n_stored + CHUNK_SAMPLES - 1) // CHUNK_SAMPLES * CHUNK_SAMPLES
@@ -120,7 +88,7 @@ cdef class Digits:
         self.units = np.empty(width)
         for v in range(width):
             self.first_row[v + 1] = self.first_row[v] + self.choose_unit(v, vectors[v], tolerance[v])
-        self.rows = aligned_zeros(self.first_row[width], samples.padded)
+        self.rows = aligned_zeros(self.first_row[width], samples.padded, np.int8)
         self.row_sums = np.zeros(self.first_row[width], np.int64)
         self.errors = np.empty((width, vectors.shape[1]))
         cdef double[:, ::1] errors = self.errors
@@ -184,7 +152,7 @@ cdef class Digits:
             return self.multiply(calls, IS_MISSING)
         cdef Py_ssize_t stride = (n_rows + DIGIT_GROUP - 1) // DIGIT_GROUP * DIGIT_GROUP
         if self.by_sample is None:
-            by_sample = aligned_zeros(self.samples.padded, stride)
+            by_sample = aligned_zeros(self.samples.padded, stride, np.int8)
             planes = np.asarray(self.rows).reshape(n_rows, -1, 4, CHUNK_BYTES)
             by_sample.reshape(-1, CHUNK_BYTES, 4, stride)[..., :n_rows] = planes.transpose(1, 3, 2, 0)
             self.by_sample = by_sample

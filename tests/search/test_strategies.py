@@ -151,8 +151,14 @@ def test_noise_is_left_alone(n, p):
     rng = np.random.default_rng(0)
     X, traits = rng.standard_normal((n, p)), rng.standard_normal((n, 100))
     assert sum(len(fit.selected) == 0 for fit in mc.select_many(X, traits).values()) >= 90
-    lenient = mc.select_many(X, traits, partial(mc.mbic2, c=4)).values()
-    assert {fit.stopped for fit in lenient} == {"converged"}
+
+    def runs_at_the_cap(strategy):
+        fits = mc.select_many(X, traits, partial(mc.mbic2, c=4), strategy=strategy)
+        return {name for name, fit in fits.items() if fit.stopped == "max_size"}
+
+    # With 50 rows the cap is 5, and single adds reach it about once in a hundred runs.
+    assert runs_at_the_cap("thorough") == runs_at_the_cap("stepwise")
+    assert len(runs_at_the_cap("thorough")) <= (2 if n == 50 else 0)
 
 
 def test_reaching_the_size_limit_is_reported():

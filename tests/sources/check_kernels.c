@@ -1,4 +1,5 @@
 /* Checks the kernel_set CHECKED against its definition, where Python cannot run it. */
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -49,6 +50,43 @@ static long check(size_t n, size_t p, size_t n_rows, int extreme)
     return wrong;
 }
 
+/* Small integers keep the dense arithmetic exact, whatever its order. */
+static long check_dense(size_t n, size_t p, size_t n_vectors, int by_rows)
+{
+    static double scratch[DENSE_SCRATCH];
+    const size_t stride = n + MAX_LANES;
+    double shifts[p], fills[p], products[n_vectors][p], tallies[3][p], vectors[n_vectors][stride];
+    float *values = malloc(n * p * sizeof *values);
+    for (size_t i = 0; i < n * p; i++)
+        values[i] = rand() % 10 ? rand() % 10 : NAN;
+    for (size_t j = 0; j < p; j++)
+        shifts[j] = rand() % 5, fills[j] = rand() % 5;
+    for (size_t v = 0; v < n_vectors; v++)
+        for (size_t i = 0; i < stride; i++)
+            vectors[v][i] = rand() % 9;
+    const dense_block x = {(char *)values, FLOAT32, by_rows, 4 * (by_rows ? p : n),
+                           .n_rows = n, .n_columns = p, .shifts = shifts, .fills = fills};
+    memset(products, 0, sizeof products);
+    CHECKED.multiply_dense(&x, 0, vectors[0], n_vectors, stride, scratch, products[0]);
+    CHECKED.tally_dense(&x, scratch, tallies[0]);
+
+    long wrong = 0;
+    for (size_t j = 0; j < p; j++) {
+        for (size_t i = 0; i < n; i++) {
+            const double stored = values[by_rows ? i * p + j : j * n + i];
+            const double value = isnan(stored) ? fills[j] : stored - shifts[j];
+            tallies[0][j]--, tallies[1][j] -= value, tallies[2][j] -= value * value;
+            for (size_t v = 0; v < n_vectors; v++)
+                products[v][j] -= vectors[v][i] * value;
+        }
+        wrong += tallies[0][j] || tallies[1][j] || tallies[2][j];
+        for (size_t v = 0; v < n_vectors; v++)
+            wrong += products[v][j] != 0;
+    }
+    free(values);
+    return wrong;
+}
+
 int main(void)
 {
     const size_t sizes[] = {1, 31, 255, 256, 257, 1024, 5003, 40000};
@@ -58,5 +96,7 @@ int main(void)
         for (int e = 0; e < 3; e++)
             for (size_t n_rows = 1; n_rows < 14; n_rows++)
                 wrong += check(sizes[s], 1 + (n_rows + s) % 7, n_rows, extremes[e]);
+    for (size_t v = 1; v < 14; v++)
+        wrong += check_dense(40 + v, 510 + v, v, 1) + check_dense(1020 + v, v, v, 0);
     printf("%s: %ld wrong\n", CHECKED.name, wrong);
 }

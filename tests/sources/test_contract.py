@@ -43,18 +43,25 @@ STORAGE = {
     "csc": lambda G, _: sparse.csc_array(G),
     "csr": lambda G, _: sparse.csr_matrix(G),
     "coo": lambda G, _: sparse.coo_array(G),
+    "Fortran float32": lambda G, _: np.asfortranarray(G, np.float32),
+    "packed": lambda G, _: InMemoryGenotypes(G, [pack(G)]),
     "two files": lambda G, _: InMemoryGenotypes(G, [pack(G[:, :9]), pack(G[:, 9:])]),
     "calls and dosages": lambda G, _: InMemoryGenotypes(
         G, [pack(G[:, :9]), np.ascontiguousarray(G[:, 9:].T, np.float32)]
     ),
-} | dict.fromkeys(_sweep.KERNELS, lambda G, _: InMemoryGenotypes(G, [pack(G)]))
+}
+CASES = [(storage, _sweep.KERNELS[0]) for storage in STORAGE] + [
+    (storage, kernel)
+    for storage in ("C order", "Fortran order", "packed")
+    for kernel in _sweep.KERNELS[1:]
+]
 
 
-@pytest.fixture(params=STORAGE)
+@pytest.fixture(params=CASES, ids="-".join)
 def store(request, tmp_path, monkeypatch):
-    if request.param in _sweep.KERNELS:
-        monkeypatch.setattr("mbic_core.sources.packed.KERNEL", request.param)
-    return lambda G: STORAGE[request.param](G, tmp_path)
+    storage, kernel = request.param
+    monkeypatch.setattr("mbic_core.sources.base.KERNEL", kernel)
+    return lambda G: STORAGE[storage](G, tmp_path)
 
 
 @pytest.mark.usefixtures("small_blocks")
@@ -85,7 +92,9 @@ def test_a_source_answers_as_numpy_does(store, missing, subset, centred):
     np.testing.assert_allclose(source.squares, (X * X).sum(axis=0))
     some = np.array([44, 3, 10, 4])
     np.testing.assert_allclose(source.read(some), X[:, some].T, atol=1e-14)
-    np.testing.assert_array_equal(source.stored(some), G[rows][:, some].T)
+    np.testing.assert_array_equal(
+        source.values(some, np.zeros(4), np.full(4, np.nan)), G[rows][:, some].T
+    )
 
 
 @pytest.fixture(scope="module")

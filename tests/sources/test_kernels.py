@@ -45,8 +45,40 @@ def test_sums_do_not_overflow_at_the_sample_limit(kernel, level):
     np.testing.assert_allclose(products, [[2 * n * level, 0.5 * n * level]], rtol=1e-14)
 
 
+@pytest.mark.parametrize("kernel", _sweep.KERNELS)
+@given(
+    n=st.integers(1, 70) | st.just(2100),
+    p=st.integers(1, 70) | st.just(600),
+    width=st.integers(1, 14),
+    dtype=st.sampled_from(["f8", "f4", "i1", "u1", "?", "i4"]),
+    order=st.sampled_from("CF"),
+    indexed=st.booleans(),
+    squared=st.booleans(),
+)
+def test_dense_tiles_equal_numpys(kernel, n, p, width, dtype, order, indexed, squared):
+    rng = np.random.default_rng(n * p)
+    X = np.asarray(rng.integers(-9, 200, (n, p)).astype(dtype), order=order)
+    if X.dtype.kind == "f":
+        X[1:][rng.random((n - 1, p)) < 0.1] = np.nan
+    rows, columns = (rng.permutation(n), rng.permutation(p)) if indexed else (None, None)
+    tile = _sweep.Tile(X, rows, columns, kernel)
+    X = (X[rows][:, columns] if indexed else X).astype(float)
+    shifts, fills = rng.random((2, p))
+    cleaned = np.where(np.isnan(X), fills, X - shifts)
+    np.testing.assert_array_equal(tile.read(shifts, fills), cleaned.T)
+
+    vectors, products = rng.random((width, n + _sweep.VECTOR_PADDING)), np.ones((width, p))
+    tile.add_products(shifts, fills, vectors, 0, squared, products)
+    np.testing.assert_allclose(products, 1 + vectors[:, :n] @ cleaned ** (1 + squared))
+
+    observed, means, squares = np.zeros(p, np.intp), np.zeros(p), np.zeros(p)
+    assert tile.add_moments(observed, means, squares)
+    np.testing.assert_allclose(means, np.nanmean(X, axis=0), atol=1e-12)
+    np.testing.assert_allclose(squares, observed * np.nanvar(X, axis=0), atol=1e-9)
+
+
 TARGETS = {
-    "x86_64": ("x86_64-linux-gnu-gcc", "qemu-x86_64", "avx2", ["-mavx2", "-mpopcnt"]),
+    "x86_64": ("x86_64-linux-gnu-gcc", "qemu-x86_64", "avx2", ["-mavx2", "-mfma"]),
     "aarch64": ("aarch64-linux-gnu-gcc", "qemu-aarch64", "neon", []),
 }
 
