@@ -47,7 +47,7 @@ def compare_selectors(path: list[Candidate], segments: Segments, model: Model) -
         name: int(np.argmin(loglik_bic(loglik, dimension, constant)))
         for name, constant in penalties.items()
     }
-    rows = {"staged": _staged(path, len(segments)), **rows}
+    rows = {"staged": _staged(path, len(segments), model), **rows}
     constants["laplace"] = laplace[rows["laplace"]]
 
     calibrations, verdicts = {}, {}
@@ -66,7 +66,7 @@ def compare_selectors(path: list[Candidate], segments: Segments, model: Model) -
     return Selection(choices, calibrations, verdicts)
 
 
-def _staged(path: list[Candidate], n: int) -> int:
+def _staged(path: list[Candidate], n: int, model: Model) -> int:
     """Settle the purity under a strict penalty, then the grid under one set by the outliers.
 
     The spare centres of a finer grid, at another purity, gain a little on every subclonal segment.
@@ -81,7 +81,8 @@ def _staged(path: list[Candidate], n: int) -> int:
     first = best(path, _STRICT * max(1, n / _FULL_EVIDENCE))
     p = first.parameters.normal_fraction
     alike = [each for each in path if abs(each.parameters.normal_fraction - p) < _SAME_PURITY]
-    second = best(alike, 1 + _GAIN_PER_OUTLIER * n * first.weights[0])
+    # With no outlier class, nothing tells how much is gained by chance.
+    second = best(alike, 1 + _GAIN_PER_OUTLIER * n * first.weights[0]) if model.outliers else first
     return second.max_copy_number - path[0].max_copy_number
 
 
