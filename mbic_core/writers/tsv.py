@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, BinaryIO, TypeAlias
 
 import numpy as np
@@ -15,7 +16,8 @@ from mbic_core.files.arrays import from_strings, scalar
 Column: TypeAlias = "str | int | float | Sequence[Any] | NDArray[Any] | pa.Array | pa.ChunkedArray"
 
 MISSING = "NA"
-_ROWS_PER_BATCH = 1 << 16
+_ROWS_PER_BATCH = 1 << 14
+_BATCHES_IN_FLIGHT = 32
 _SPECIAL = '=+-@"\t\n\r'
 _SUSPECT = r'^\s*[=+@-]|["\t\n\r]'
 _FORMULA = re.compile(r"\s*[=+@-]")
@@ -23,7 +25,12 @@ _SIGNS_OR_NUMBER = re.compile(r"[+-]+|[+-](\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
 def write_tsv(
-    file: BinaryIO, columns: Mapping[str, Column], *, header: bool = True, digits: int = 6
+    file: BinaryIO,
+    columns: Mapping[str, Column],
+    *,
+    header: bool = True,
+    digits: int = 6,
+    threads: int = 1,
 ) -> None:
     """Write named columns, floats to ``digits`` significant digits and missing values as NA."""
     lengths = {len(column) for column in columns.values() if not _is_single(column)}  # type: ignore[arg-type]
@@ -32,14 +39,20 @@ def write_tsv(
     if header:
         file.write(("\t".join(map(as_cell, columns)) + "\n").encode())
     tab, newline, nothing = from_strings(["\t", "\n", ""])
-    for start in range(0, max(lengths, default=1), _ROWS_PER_BATCH):
+
+    def format_batch(start: int) -> pa.Buffer:
         rows = slice(start, start + _ROWS_PER_BATCH)
         *cells, last = (
             _cells([column], digits)[0] if _is_single(column) else _cells(column[rows], digits)  # type: ignore[index]
             for column in columns.values()
         )
         lines = _join(*cells, _join(last, newline, nothing), tab)
-        file.write(lines.as_buffer() if isinstance(lines, pa.Scalar) else _bytes(lines))
+        return lines.as_buffer() if isinstance(lines, pa.Scalar) else _bytes(lines)
+
+    starts = range(0, max(lengths, default=1), _ROWS_PER_BATCH)
+    with ThreadPoolExecutor(threads) as pool:  # Arrow and NumPy release the GIL
+        for first in range(0, len(starts), _BATCHES_IN_FLIGHT):
+            file.writelines(pool.map(format_batch, starts[first : first + _BATCHES_IN_FLIGHT]))
 
 
 def as_cell(text: str) -> str:

@@ -31,7 +31,7 @@ def write_selected(file: BinaryIO, trait: str, fit: Fit, study: Study) -> None:
     write_tsv(file, {"TRAIT": trait, **selected_columns(fit, study)}, header=file.tell() == 0)
 
 
-def write_scan(file: BinaryIO, trait: str, scan: Scan, study: Study) -> None:
+def write_scan(file: BinaryIO, trait: str, scan: Scan, study: Study, threads: int) -> None:
     """Append a row for each variant tested for one trait, under PLINK 2's column names."""
     statistic = scan.statistic
     for start in range(0, max(len(scan.tested), 1), _ROWS_AT_ONCE):
@@ -53,7 +53,7 @@ def write_scan(file: BinaryIO, trait: str, scan: Scan, study: Study) -> None:
             "NEG_LOG10_P": scan.neg_log10_p[rows],
             "TRAIT": trait,
         }
-        write_tsv(file, columns, header=file.tell() == 0)
+        write_tsv(file, columns, header=file.tell() == 0, threads=threads)
 
 
 def _describe(study: Study, indices: np.ndarray, means: np.ndarray) -> dict[str, Column]:

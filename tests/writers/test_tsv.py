@@ -74,7 +74,7 @@ def test_floats_keep_six_digits(values):
 
 def test_rows_cross_batches_in_order():
     numbers = np.arange(70_000)
-    rows = written({"a": numbers, "b": pa.array(numbers.astype(str))}, header=False)
+    rows = written({"a": numbers, "b": pa.array(numbers.astype(str))}, header=False, threads=3)
     assert rows == [[str(number)] * 2 for number in numbers]
 
 
