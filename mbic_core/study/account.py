@@ -50,3 +50,4 @@ class Account:
     samples: Tally
     candidates: Tally
     files: list[Joined]
+    text_columns: list[str]  # of the phenotype file, and so not traits

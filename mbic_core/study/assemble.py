@@ -14,7 +14,7 @@ from mbic_core.study import candidates, ids
 from mbic_core.study.account import Account, Joined, Tally
 from mbic_core.study.columns import MinusNine, Variables, variable_columns
 from mbic_core.study.ids import ABSENT, Ids
-from mbic_core.study.traits import Family, Trait, read_trait
+from mbic_core.study.traits import Family, TextColumnError, Trait, read_trait
 
 _PEDIGREE = ("SID", "PAT", "MAT")
 
@@ -90,20 +90,9 @@ def assemble(data: Genotypes | Table, plan: Plan) -> Study:
         taken = {*trait_names, *covariate_names}
         X, tally, column_names = _table_columns(own, plan, taken, categorical)
 
-    traits: dict[str, Trait | InputError] = {}
-    for name in trait_names:
-        try:
-            traits[name] = read_trait(
-                phenotypes,
-                name,
-                cohort.samples.kept,
-                family=plan.family,
-                rank_normalize=plan.rank_normalize,
-            )
-        except InputError as error:
-            traits[name] = error
+    traits, text_columns = _read_traits(phenotypes, trait_names, plan, cohort.samples.kept)
     matrix = np.column_stack(list(covariates.values())) if covariates else None
-    account = Account(cohort.samples, tally, cohort.files)
+    account = Account(cohort.samples, tally, cohort.files, text_columns)
     return Study(X, column_names, traits, matrix, list(covariates), account)
 
 
@@ -223,6 +212,24 @@ def _choose_variables(
             "Tell them apart with --pheno-name and --covar-name."
         )
     return traits, covariates
+
+
+def _read_traits(
+    phenotypes: Variables, names: list[str], plan: Plan, usable: np.ndarray
+) -> tuple[dict[str, Trait | InputError], list[str]]:
+    """The traits, and the columns of text that were passed over because nobody named them."""
+    traits: dict[str, Trait | InputError] = {}
+    for name in names:
+        try:
+            traits[name] = read_trait(
+                phenotypes, name, usable, family=plan.family, rank_normalize=plan.rank_normalize
+            )
+        except InputError as error:
+            traits[name] = error
+    text = [name for name in names if isinstance(traits[name], TextColumnError)]
+    if plan.pheno_name or text == names:
+        return traits, []
+    return {name: traits[name] for name in names if name not in text}, text
 
 
 def _declared_factors(

@@ -17,6 +17,10 @@ _CONTROL_AND_CASE = (
 )  # fmt: skip
 
 
+class TextColumnError(InputError):
+    """A column of text, such as remarks or place names, was read as a trait."""
+
+
 @dataclass(frozen=True, eq=False)
 class Trait:
     """A value for each sample, NaN for every sample that is left out of this trait's analysis."""
@@ -56,7 +60,10 @@ def read_trait(
     values = np.where(usable, gather(values, phenotypes.rows), np.nan)
     analysed = ~np.isnan(values)
     if not analysed.any():
-        raise InputError(f"{name!r} has no value for any of the {usable.sum():,} samples left.")
+        raise InputError(
+            f"{phenotypes.table.path} has no value of {name!r} for any of the {usable.sum():,} "
+            "samples left. Name another file with --pheno, or another column with --pheno-name."
+        )
     if np.ptp(values[analysed]) == 0:
         raise InputError(f"{name!r} is the same in all {analysed.sum():,} samples that have it.")
     if rank_normalize := rank_normalize and family == "gaussian":
@@ -102,8 +109,12 @@ def _read_status(phenotypes: Variables, name: str) -> tuple[np.ndarray, str]:
         if {words[level] for level in used} <= {control, case}:
             is_case = np.array([*(word == case for word in words), np.nan])
             return is_case[codes], f"{control}/{case}"
-    row = int((codes >= 0).argmax())
-    raise InputError(
+    # A status with a typo is a trait gone wrong, and must not pass for remarks.
+    is_status = np.isin(codes, np.flatnonzero(np.isin(words, _CONTROL_AND_CASE)))
+    is_other = (codes >= 0) & ~is_status
+    row = int(is_other.argmax() if is_other.any() else is_status.argmax())
+    kind = InputError if is_status.sum() > is_other.sum() else TextColumnError
+    raise kind(
         f"{phenotypes.table.where(row, phenotypes.columns[name])}: {labels[codes[row]][:60]!r} is "
         "text. A trait holds numbers, or two words such as case and control, or yes and no."
     )

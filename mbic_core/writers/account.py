@@ -21,6 +21,7 @@ def study_record(study: Study) -> Record:
         "samples": _tally(account.samples),
         "candidates": _tally(account.candidates),
         "reader_notes": study.X.notes if isinstance(study.X, Genotypes) else {},
+        "text_columns": account.text_columns,
         "covariates": study.covariate_names,
     }
 
@@ -31,6 +32,8 @@ def study_lines(study: Study) -> Iterator[str]:
         yield f"Read {file.path} ({file.role}): {file.rows:,} rows, {file.matched:,} matched"
         for column, count in file.minus_nine_as_missing.items():
             yield _counted(count, f"values of -9 in {column} read as missing")
+    if account.text_columns:
+        yield f"Text, so not analysed as traits: {_some(account.text_columns)}"
     for tally in (account.samples, account.candidates):
         yield f"{tally.noun.capitalize()}: {tally.n_read:,} read, {tally.n_kept:,} kept"
         yield from _reasons(tally.excluded, "excluded")
@@ -72,7 +75,7 @@ def trait_lines(name: str, record: Record, noun: str) -> Iterator[str]:
     yield from _reasons({"no value": record["n_missing"]}, "samples excluded")
     yield from _reasons(record["candidates_excluded"], f"{noun} excluded")
     if imputed := record["imputed_values"]:
-        yield _counted(imputed, f"missing values of {noun} replaced by the mean")
+        yield _counted(imputed, "missing calls or values replaced by the mean")
     if redundant := record["redundant_covariates"]:
         yield _counted(len(redundant), f"redundant covariates dropped: {_some(redundant)}")
     if record["rank_normalized"]:

@@ -106,6 +106,15 @@ def test_one_file_may_hold_traits_and_covariates(cohort, text):
         assemble(cohort([*"ab"]), Plan(pheno=both, covar=both))
 
 
+def test_text_is_passed_over_unless_it_is_named_or_a_misspelt_status(cohort, text):
+    pheno = text("IID y note sick|a 1 late case|b 5 ok control|c 7 ok contorl")
+    study = assemble(cohort([*"abc"]), Plan(pheno=pheno))
+    assert (list(study.traits), study.account.text_columns) == (["y", "sick"], ["note"])
+    assert "line 4, column 'sick': 'contorl'" in str(study.traits["sick"])
+    study = assemble(cohort([*"abc"]), Plan(pheno=pheno, pheno_name=["y", "note"]))
+    assert "is text" in str(study.traits["note"])
+
+
 def test_variant_filters_and_conditioning(cohort, text, pheno):
     doses = np.tile([[0], [1], [2], [NAN], [2], [0]], 6)
     genotypes = cohort(SIX, doses, chromosome=["1", "chr2", "3", "3", "X", "X"], sid=[*"uvwxyz"])
