@@ -15,6 +15,7 @@ enum {
     PANEL_ROWS = 32, /* by PANEL_COLUMNS, where rows are contiguous */
     PANEL_COLUMNS = 512,
     PITCH = PANEL_COLUMNS + 8, /* not a power of two, or the rows would share cache sets */
+    AHEAD = 4, /* lines between the one loaded and the one prefetched */
     PANEL_LENGTH = 1024, /* by TILE_REALS columns, where columns are contiguous */
 };
 _Static_assert(PANEL_ROWS * PITCH <= DENSE_SCRATCH, "the panel must fit");
@@ -31,18 +32,42 @@ INLINE double real_total(reals sums)
     return parts.pairs[0][0] + parts.pairs[0][1];
 }
 
-/* Entries `first` to `first + count` of a stored line. `step` is 1 if each has its own column. */
-INLINE void load_entries(const char *line, element_type type, const ptrdiff_t *index, size_t first,
-                         size_t count, const double *shifts, const double *fills, const int step,
-                         double *restrict out)
+/* Some entries of one stored line, and the distance in bytes to the line to prefetch. */
+typedef struct {
+    const char *line;
+    ptrdiff_t next;
+    const ptrdiff_t *index;
+    size_t first, count;
+} entries;
+
+/* `step` is 1 if each entry has its own shift and fill, and 0 if they share one. */
+INLINE void load_entries(entries e, element_type type, const double *shifts, const double *fills,
+                         const int step, double *restrict out)
 {
-#define LOOP(T, position)                                                                        \
-    for (size_t i = 0; i < count; i++) {                                                         \
-        const double value = ((const T *)line)[position], fill = fills[i * step];                \
-        const double shifted = value - shifts[i * step];                                         \
+#define CLEAN(entry, i)                                                                          \
+    {                                                                                            \
+        const double value = entry, fill = fills[(i) * step];                                    \
+        const double shifted = value - shifts[(i) * step];                                       \
         out[i] = value == value ? shifted : fill;                                                \
     }
-#define TYPE(name, T) case name: if (index) LOOP(T, index[first + i]) else LOOP(T, first + i) break
+#define TYPE(name, T)                                                                            \
+    case name: {                                                                                 \
+        const T *line = (const T *)e.line;                                                       \
+        size_t i = 0;                                                                            \
+        if (e.index)                                                                             \
+            for (; i < e.count; i++) {                                                           \
+                __builtin_prefetch((const char *)(line + e.index[e.first + i]) + e.next, 0, 2);  \
+                CLEAN(line[e.index[e.first + i]], i)                                             \
+            }                                                                                    \
+        for (line += e.first; i + 32 <= e.count; i += 32) {                                      \
+            UNROLL for (size_t byte = 0; byte < 32 * sizeof(T); byte += 64)                      \
+                __builtin_prefetch((const char *)(line + i) + byte + e.next, 0, 2);              \
+            for (size_t lane = 0; lane < 32; lane++)                                             \
+                CLEAN(line[i + lane], i + lane)                                                  \
+        }                                                                                        \
+        for (; i < e.count; i++)                                                                 \
+            CLEAN(line[i], i)                                                                    \
+    } break
     switch (type) {
         TYPE(FLOAT64, double); TYPE(FLOAT32, float); TYPE(INT8, int8_t); TYPE(UINT8, uint8_t);
     }
@@ -55,15 +80,16 @@ INLINE const char *line_at(const dense_block *x, const ptrdiff_t *index, size_t 
 
 static void load_row(const dense_block *x, size_t row, size_t first, size_t count, double *out)
 {
-    load_entries(line_at(x, x->rows, row), x->type, x->columns, first, count, x->shifts + first,
-                 x->fills + first, 1, out);
+    const entries e = {line_at(x, x->rows, row), AHEAD * x->line_stride, x->columns, first, count};
+    load_entries(e, x->type, x->shifts + first, x->fills + first, 1, out);
 }
 
 static void load_column(const dense_block *x, size_t column, size_t first, size_t count,
                         double *out)
 {
-    load_entries(line_at(x, x->columns, column), x->type, x->rows, first, count,
-                 x->shifts + column, x->fills + column, 0, out);
+    const char *line = line_at(x, x->columns, column);
+    const entries e = {line, AHEAD * x->line_stride, x->rows, first, count};
+    load_entries(e, x->type, x->shifts + column, x->fills + column, 0, out);
 }
 
 static void read_dense(const dense_block *x, double *out)
