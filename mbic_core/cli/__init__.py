@@ -115,7 +115,8 @@ def _terminate(*_: object) -> NoReturn:
 
 
 def _describe(error: OSError) -> str:
-    return f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    cause = error.strerror or str(error)
+    return f"{error.filename}: {cause}" if error.filename else cause
 
 
 def _fail(message: str, status: ExitCode) -> ExitCode:
