@@ -8,7 +8,7 @@ from mbic_core.errors import InputError
 from mbic_core.models.analysis import Analysis, named_traits
 from mbic_core.models.gaussian import solve_gaussian
 from mbic_core.results.account import account_of
-from mbic_core.results.fit import Fit
+from mbic_core.results.fit import Fit, Structure
 from mbic_core.search.passes import Job, Progress, Workers
 from mbic_core.search.settings import STRATEGIES, Settings, choice, column_indices, count
 from mbic_core.sources.filters import NO_FILTERS, Filters
@@ -118,7 +118,15 @@ def _fit(analysis: Analysis, y: Any, settings: Settings) -> Job[Fit]:
         covariate_names=observations.covariate_names,
         covariate_coef=covariate_coef,
         value=solution.value,
+        deviance=solution.value - float(limits.penalty[len(selected)]),
         rss=solution.rss,
+        family="gaussian",
+        firth=False,
+        dispersion=0.0,
+        structure=Structure("none", ""),
+        variance_explained=solution.explained,
+        proxies=None,
+        near_misses=None,
         freedom=solution.freedom,
         n_samples=source.n_samples,
         n_candidates=limits.p,

@@ -21,6 +21,7 @@ class Solution:
     selected: Indices
     coef: Floats
     stderr: Floats
+    explained: Floats
     fixed_coef: Floats  # the intercept, if any, then the covariates as the design centres them
     value: float
     rss: float
@@ -55,7 +56,16 @@ def solve_gaussian(cohort: Cohort, y: Floats, settings: Settings) -> Job[Solutio
     fixed_coef[: design.source.centred] += level
     stderr = np.sqrt(variances * (rss / freedom))
     return Solution(
-        labels[order], coef, stderr, fixed_coef, search.value, rss, freedom, steps, limits
+        labels[order],
+        coef,
+        stderr,
+        coef**2 / variances / max(qr.working.total, floor),
+        fixed_coef,
+        search.value,
+        rss,
+        freedom,
+        steps,
+        limits,
     )
 
 

@@ -7,11 +7,22 @@ import numpy as np
 
 from mbic_core.arrays import Floats, Indices
 from mbic_core.results.account import Account
+from mbic_core.results.proxies import NearMisses, Proxies
 from mbic_core.results.tails import neg_log10_p
 from mbic_core.search.strategies import Step
 
 if TYPE_CHECKING:
     import pandas
+
+
+@dataclass(frozen=True)
+class Structure:
+    """How relatedness and stratification were corrected."""
+
+    method: str  # "none", "pcs" or "mixed"
+    reason: str
+    n_components: int = 0
+    heritability: float | None = None  # of the background, beside the selected variants
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -28,8 +39,16 @@ class Fit:
     covariate_names: list[str]
     covariate_coef: Floats  # one per covariate, 0 for a redundant one
     value: float  # of the criterion
-    rss: float
-    freedom: float  # the residual degrees of freedom
+    deviance: float  # the criterion less its penalty
+    rss: float | None  # for the Gaussian family
+    freedom: float  # of the t statistics; infinite if they are normal
+    family: str
+    firth: bool  # whether separation made the estimates Firth's
+    dispersion: float  # a count's variance is mean + dispersion * mean^2
+    structure: Structure
+    variance_explained: Floats  # the share of the covariates' RSS that a drop would add back
+    proxies: Proxies | None
+    near_misses: NearMisses | None
     n_samples: int
     n_candidates: int  # the p of the penalty
     n_columns: int  # of X
@@ -56,11 +75,11 @@ class Fit:
 
         return score(self, X)
 
-    def predict(self, X: Any, covariates: Any = None) -> Floats:
+    def predict(self, X: Any, covariates: Any = None, offset: Any = None) -> Floats:
         """The expected response. A model fitted with covariates needs them here too."""
         from mbic_core.results.prediction import predict
 
-        return predict(self, X, covariates)
+        return predict(self, X, covariates, offset)
 
     def columns(self) -> dict[str, Any]:
         """The table of selected variables, by column."""

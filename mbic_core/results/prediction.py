@@ -18,12 +18,17 @@ def score(fit: Fit, X: Any) -> Floats:
     return _score(fit, Candidates(X))
 
 
-def predict(fit: Fit, X: Any, covariates: Any) -> Floats:
+def predict(fit: Fit, X: Any, covariates: Any, offset: Any) -> Floats:
     candidates = Candidates(X)
     linear = fit.intercept + _score(fit, candidates)
+    samples = Samples(candidates.shape[0], candidates.genotypes, candidates.frame)
     if covariates is not None or fit.covariate_names:
-        linear += _covariate_matrix(fit, candidates, covariates) @ fit.covariate_coef
-    return linear
+        linear += _covariate_matrix(fit, samples, covariates) @ fit.covariate_coef
+    if offset is not None:
+        linear += samples.vector(offset, "offset")
+    if fit.family == "binomial":
+        return np.exp(-np.logaddexp(0, -linear))
+    return np.exp(linear) if fit.family == "poisson" else linear
 
 
 def _score(fit: Fit, candidates: Candidates) -> Floats:
@@ -53,13 +58,12 @@ def _locate(fit: Fit, candidates: Candidates) -> Indices:
     return fit.selected
 
 
-def _covariate_matrix(fit: Fit, candidates: Candidates, covariates: Any) -> Floats:
+def _covariate_matrix(fit: Fit, samples: Samples, covariates: Any) -> Floats:
     if covariates is None:
         raise InputError(
             f"the model has {len(fit.covariate_names)} covariates but none were given; pass "
             "covariates=, or call score(X) for the selected variables' part alone"
         )
-    samples = Samples(candidates.shape[0], candidates.genotypes, candidates.frame)
     matrix, names = samples.table(covariates, "covariates")
     if names and sorted(names) == sorted(fit.covariate_names):
         return matrix[:, [names.index(name) for name in fit.covariate_names]]

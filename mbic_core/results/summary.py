@@ -12,9 +12,30 @@ def describe(fit: Fit) -> list[str]:
     account = fit.account
     lines = [
         f"Selected {len(fit.selected)} of {fit.n_candidates:,} candidates on {fit.n_samples:,} "
-        f"samples by a {fit.strategy} search: {fit.criterion} = {fit.value:.3f}, "
-        f"RSS = {fit.rss:.6g}."
+        f"samples by {fit.strategy} search: {fit.criterion} = {fit.value:.3f}, "
+        + (
+            f"{fit.family} deviance = {fit.deviance:.3f}."
+            if fit.rss is None
+            else f"RSS = {fit.rss:.6g}."
+        )
     ]
+    structure = fit.structure
+    if structure.reason:
+        method = {"pcs": f"{structure.n_components} principal components", "mixed": "mixed model"}
+        lines.append(
+            f"Structure: {method.get(structure.method, 'no correction')}; {structure.reason}."
+        )
+    if structure.heritability is not None:
+        lines.append(f"Heritability of the background: {structure.heritability:.3f}.")
+    if fit.dispersion:
+        lines.append(
+            f"The counts are overdispersed: negative binomial, with variance mean + "
+            f"{fit.dispersion:.3g} mean^2."
+        )
+    if fit.firth:
+        lines.append(
+            "The likelihood has no finite maximum (separation): the estimates are Firth's."
+        )
     if fit.stopped == "max_size":
         lines.append(f"The search stopped at max_size = {fit.max_size}; more may belong.")
     lines += [f"Samples left out: {n:,} ({why})." for why, n in account.samples_dropped.items()]

@@ -14,12 +14,13 @@ class Columns(Protocol):
 
     labels: Indices  # their indices in X
     norms: Floats  # (C ** 2).sum(axis=0)
+    is_centred: bool  # if so, the first basis vector is the intercept and needs no product
 
     def read(self, position: int) -> Floats:
         """C[:, position]"""
 
     def cross(self, vectors: Floats) -> Floats:
-        """vectors @ C"""
+        """vectors @ C, for vectors that are orthogonal to the intercept if `is_centred`."""
 
     def gram(self, positions: Indices) -> Floats:
         """C[:, positions].T @ C[:, positions]"""
@@ -30,33 +31,51 @@ class Columns(Protocol):
 
 
 def hold_columns(design: Design, labels: Indices) -> Columns:
+    """`labels` are ascending."""
     source = design.source
     compact = source.compact(labels)
     if compact is not None:
         return CompactColumns(design, labels, compact)
-    everything = len(labels) == source.n_columns and (labels[1:] > labels[:-1]).all()
+    everything = len(labels) == source.n_columns
+    if everything and design.is_centred and (matrix := source.whole()) is not None:
+        return DenseColumns(labels, matrix.T, source.squares, True, source.means)
     rows = design.transform(source.read(slice(0, len(labels)) if everything else labels))
-    plain = design.weights is None
-    return DenseColumns(labels, rows, source.squares[labels] if plain else np.vecdot(rows, rows))
+    norms = source.squares[labels] if design.weights is None else np.vecdot(rows, rows)
+    return DenseColumns(labels, rows, norms, design.is_centred)
 
 
 class DenseColumns:
-    def __init__(self, labels: Indices, rows: Floats, norms: Floats) -> None:
-        self.labels, self.norms = labels, norms
-        self._rows, self._matrix = rows, rows.T
+    """C is `rows.T - means`. Vectors orthogonal to the intercept do not see the means."""
+
+    def __init__(
+        self,
+        labels: Indices,
+        rows: Floats,
+        norms: Floats,
+        is_centred: bool = False,
+        means: Floats | None = None,
+    ) -> None:
+        self.labels, self.norms, self.is_centred = labels, norms, is_centred
+        self._rows, self._means = rows, means
 
     def read(self, position: int) -> Floats:
-        return self._rows[position]
+        row = self._rows[position]
+        return row if self._means is None else row - self._means[position]
+
+    def _take(self, positions: Indices) -> Floats:
+        rows = self._rows[positions]
+        return rows if self._means is None else rows - self._means[positions, None]
 
     def cross(self, vectors: Floats) -> Floats:
-        return vectors.dot(self._matrix)
+        return self._rows.dot(vectors.T).T
 
     def gram(self, positions: Indices) -> Floats:
-        rows = self._rows[positions]
+        rows = self._take(positions)
         return rows.dot(rows.T)
 
     def subset(self, positions: Indices) -> Columns:
-        return DenseColumns(self.labels[positions], self._rows[positions], self.norms[positions])
+        labels, norms = self.labels[positions], self.norms[positions]
+        return DenseColumns(labels, self._take(positions), norms, self.is_centred)
 
     def join(self, other: Columns) -> Columns:
         assert isinstance(other, DenseColumns)
@@ -64,6 +83,7 @@ class DenseColumns:
             np.concatenate([self.labels, other.labels]),
             np.concatenate([self._rows, other._rows]),
             np.concatenate([self.norms, other.norms]),
+            self.is_centred,
         )
 
 
@@ -75,7 +95,7 @@ class CompactColumns:
     ) -> None:
         self._design, self._source = design, source
         self._all = slice(0, len(labels))
-        self.labels = labels
+        self.labels, self.is_centred = labels, design.is_centred
         self.norms = design.squares(source, self._all) if norms is None else norms
 
     def read(self, position: int) -> Floats:

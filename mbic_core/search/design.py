@@ -26,6 +26,7 @@ class Design:
         self.source = source
         self.n = source.n_samples
         self.weights = weights
+        self.is_centred = source.centred and weights is None  # also after the transform
         self._roots = None if weights is None else np.sqrt(weights)
         self.covariate_means = np.zeros(len(covariates))
         fixed = np.ones((source.centred + len(covariates), self.n))
@@ -88,7 +89,7 @@ class Design:
     @property
     def varying_basis(self) -> Floats:
         """The fixed basis, less the intercept where centring has already removed it."""
-        return self.basis.vectors[int(self.source.centred and self.weights is None) :]
+        return self.basis.vectors[self.is_centred :]
 
 
 class NormBounds:

@@ -88,6 +88,10 @@ class Source(ABC):
         """Some columns as a source of one block, if that is quicker to work on than `read`'s."""
         return None
 
+    def whole(self) -> Floats | None:
+        """X + means, if that is a stored array which BLAS can multiply without losing digits."""
+        return None
+
     def columns_within(self, n_values: int) -> int:
         """How many working columns fit in the memory of `n_values` float64."""
         return n_values // self.n_samples

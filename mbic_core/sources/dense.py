@@ -72,3 +72,10 @@ class DenseSource(Source):
         self, indices: Indices | slice, shifts: Floats, fills: Floats, band: slice = ALL
     ) -> Floats:
         return self._tile(band, indices).read(shifts, fills)
+
+    def whole(self) -> Floats | None:
+        matrix, n = self._matrix, self.n_samples
+        if callable(matrix) or matrix.dtype != np.float64 or not matrix.flags.forc:
+            return None
+        complete = self.observed.sum() == matrix.size
+        return matrix if complete and (self.means**2 <= (100 / n) * self.squares).all() else None

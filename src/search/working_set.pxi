@@ -62,8 +62,9 @@ cdef class WorkingSet:
         self.basis.spare_row()
         cdef index i, j, depth = self.basis.size, m = len(columns.labels)
         self.basis.rows[depth] = self.tail
-        coordinates = np.empty((depth + 1, m + 1))
-        coordinates[:, :m] = columns.cross(self.basis.storage[:depth + 1])
+        cdef index first = columns.is_centred
+        coordinates = np.zeros((depth + 1, m + 1))
+        coordinates[first:, :m] = columns.cross(self.basis.storage[first:depth + 1])
         coordinates[:depth, m] = response_coordinates
         sum_array = np.empty((N_SUMS, m))
         sum_array[NORM] = columns.norms
