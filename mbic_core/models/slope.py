@@ -36,18 +36,24 @@ def slope(rss: Any, n: Any, k: Any, p: Any = None, *, constant: float) -> Any:
 
 def calibrated(cohort: Cohort, y: Floats, settings: Settings) -> Job[Settings]:
     """`settings` with the calibrated criterion. The one that it held is ignored."""
-    walk, design = Walk(cohort, y), cohort.design
+    walk = Walk(cohort, y)
     yield from walk.begin()
     p = max(settings.n_candidates or 0, cohort.eligibility.p)
-    longest = longest_path(design.freedom, walk.explorer.n_eligible)
+    return replace(settings, criterion=(yield from calibrate_on(walk, p)))
+
+
+def calibrate_on(walk: Walk, p: int) -> Job[Criterion]:
+    """Follow the forward path until it has a tail, and calibrate on that."""
+    design = walk.cohort.design
+    longest = _longest_path(design.freedom, walk.explorer.n_eligible)
     size = 0
     while size < (wanted := min(_clear_signals(walk.rss, design.n, p) + TAIL, longest)):
         size = wanted
         yield from walk.forward(size)
-    return replace(settings, criterion=calibrate(walk.rss, design.n, p, walk.floor))
+    return calibrate(walk.rss, design.n, p, walk.floor)
 
 
-def longest_path(freedom: int, n_eligible: int) -> int:
+def _longest_path(freedom: int, n_eligible: int) -> int:
     """The most steps that calibration may use, if those are enough."""
     steps = MIN_MODELS - 1
     if freedom < SAMPLES_PER_STEP * steps or n_eligible < CANDIDATES_PER_STEP * steps:
