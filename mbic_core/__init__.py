@@ -19,15 +19,19 @@ if TYPE_CHECKING:
     from mbic_core.calibration.bic import loglik_bic as loglik_bic
     from mbic_core.calibration.heuristic import diagnose_slope as diagnose_slope
     from mbic_core.calibration.heuristic import slope_heuristic as slope_heuristic
+    from mbic_core.conditions import check_conditions as check_conditions
     from mbic_core.errors import InputError as InputError
     from mbic_core.files.genotypes import Genotypes as Genotypes
     from mbic_core.files.genotypes import open_genotypes as open_genotypes
+    from mbic_core.results.conditions import Conditions as Conditions
     from mbic_core.results.fit import Fit as Fit
     from mbic_core.results.scan import Scan as Scan
+    from mbic_core.results.sizes import BestBySize as BestBySize
     from mbic_core.scanning import scan as scan
     from mbic_core.scanning import scan_many as scan_many
     from mbic_core.selection import select as select
     from mbic_core.selection import select_many as select_many
+    from mbic_core.sizes import best_by_size as best_by_size
     from mbic_core.sources.filters import Filters as Filters
 
 # Each public name loads on first use: SciPy and Arrow cost more to import than a small search.
@@ -51,6 +55,10 @@ _HOMES = {
     "loglik_bic": "calibration.bic",
     "diagnose_slope": "calibration.heuristic",
     "slope_heuristic": "calibration.heuristic",
+    "best_by_size": "sizes",
+    "BestBySize": "results.sizes",
+    "check_conditions": "conditions",
+    "Conditions": "results.conditions",
     "Genotypes": "files.genotypes",
     "open_genotypes": "files.genotypes",
 }
