@@ -47,12 +47,12 @@ class UpdatedQR:
     def prices(self) -> tuple[Floats, Floats]: ...
 
 class Rules:
-    n: int
+    n: float
     freedom: int
     max_size: int
     p: float
     floor: float
-    def __init__(self, penalty: Floats, n: int, freedom: int, p: float, floor: float) -> None: ...
+    def __init__(self, penalty: Floats, n: float, freedom: int, p: float, floor: float) -> None: ...
     def value(self, rss: float, k: int) -> float: ...
 
 class Search:

@@ -27,7 +27,7 @@ def find_criterion(criterion: str | Criterion) -> Criterion:
         return CRITERIA[criterion.lower()]
     raise InputError(
         f"criterion is {criterion!r}; expected one of {', '.join(CRITERIA)}, "
-        "or a function of (rss, n, k, p)"
+        "slope, or a function of (rss, n, k, p)"
     )
 
 

@@ -6,8 +6,9 @@ from typing import Any
 from mbic_core.criteria import Criterion, criterion_name, find_criterion
 from mbic_core.errors import InputError
 from mbic_core.models.analysis import Analysis, named_traits
-from mbic_core.models.gaussian import solve_gaussian
+from mbic_core.models.solver import FAMILIES, Solver, is_slope
 from mbic_core.results.account import account_of
+from mbic_core.results.alternatives import alternatives
 from mbic_core.results.fit import Fit, Structure
 from mbic_core.search.passes import Job, Progress, Workers
 from mbic_core.search.settings import STRATEGIES, Settings, choice, column_indices, count
@@ -20,13 +21,19 @@ def select(
     criterion: str | Criterion = "mbic2",
     *,
     covariates: Any = None,
+    family: str = "gaussian",
     strategy: str = "thorough",
+    structure: str | None = None,
     max_size: int | None = None,
     n_candidates: int | None = None,
     start: Any = None,
     weights: Any = None,
+    offset: Any = None,
     intercept: bool = True,
+    kinship: Any = None,
+    n_components: int = 10,
     filters: Filters = NO_FILTERS,
+    proxies: bool | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Fit:
@@ -37,21 +44,31 @@ def select(
             copied. A missing value takes its column's mean.
         y: The response. Rows where it, a covariate or a weight is missing are left out.
         criterion: "aic", "bic", "mbic", "mbic2", "ebic", or a function of (rss, n, k, p) like them.
+            "slope" calibrates a penalty on the data.
         covariates: Columns that are in every model and do not count towards its size.
+        family: "gaussian"; "binomial" for 0/1 or 1/2; "poisson" for counts.
         strategy: "thorough", "stepwise", "forward", "backward" or "exhaustive".
+        structure: The correction for related or stratified samples: "none", "pcs", "mixed" or
+            "auto". By default "auto" for genotypes, "mixed" with `kinship`, and otherwise "none".
         max_size: The most columns to select; by default (n - covariates) / max(2, ln p).
         n_candidates: The p of the penalty, if X is what a screening left of more candidates.
         start: The model to start from, as indices or names.
-        weights: Each row's inverse variance, up to a factor.
+        weights: Each row's inverse variance, up to a factor. In the other families, the factor of
+            its log-likelihood.
+        offset: A known part of the linear predictor, such as the logarithm of an exposure.
         intercept: Whether every model has one.
+        kinship: The mixed model's relationship matrix; by default it is estimated from X.
+        n_components: How many principal components "pcs" takes.
         filters: For genotypes, limits on allele frequency and missing calls.
+        proxies: Whether to list proxies and near misses; by default for genotypes only.
         threads: By default, the available cores.
         progress: Called with (label, done, total) during passes over X.
     """
-    analysis = Analysis(X, covariates, weights, intercept, filters)
-    settings = _settings(analysis, criterion, strategy, max_size, n_candidates, start)
     with Workers(threads, progress) as workers:
-        return workers.finish(_fit(analysis, y, settings))
+        analysis = Analysis(X, covariates, weights, intercept, filters, offset, kinship)
+        settings = _settings(analysis, criterion, strategy, max_size, n_candidates, start, proxies)
+        solver = Solver(analysis, criterion, structure, n_components, workers)
+        return workers.finish(_fit(solver, y, family, settings))
 
 
 def select_many(
@@ -60,53 +77,78 @@ def select_many(
     criterion: str | Criterion = "mbic2",
     *,
     covariates: Any = None,
+    family: str | Mapping[str, str] = "gaussian",
     strategy: str = "thorough",
+    structure: str | None = None,
     max_size: int | None = None,
     n_candidates: int | None = None,
     start: Any = None,
     weights: Any = None,
+    offset: Any = None,
     intercept: bool = True,
+    kinship: Any = None,
+    n_components: int = 10,
     filters: Filters = NO_FILTERS,
+    proxies: bool | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> dict[str, Fit | InputError]:
     """`select` for each trait of a mapping, frame or matrix, sharing the passes over X.
 
     Each result equals that trait's own run. A trait that cannot be analysed gets its error.
+    `family` may map each trait's name to its own.
     """
-    analysis = Analysis(X, covariates, weights, intercept, filters)
-    settings = _settings(analysis, criterion, strategy, max_size, n_candidates, start)
+    traits = named_traits(traits)
+    if isinstance(family, Mapping):
+        families = {name: family.get(name) for name in traits}
+    else:
+        families = dict.fromkeys(traits, choice("family", family, FAMILIES))
     fits: dict[str, Fit | InputError] = {}
     with Workers(threads, progress) as workers:
-        for batch in analysis.batches(named_traits(traits)):
-            jobs = [_fit(analysis, y, settings) for y in batch.values()]
+        analysis = Analysis(X, covariates, weights, intercept, filters, offset, kinship)
+        settings = _settings(analysis, criterion, strategy, max_size, n_candidates, start, proxies)
+        solver = Solver(analysis, criterion, structure, n_components, workers)
+        for batch in analysis.batches(traits):
+            jobs = [_fit(solver, y, families[name], settings) for name, y in batch.items()]
             fits.update(zip(batch, workers.run(jobs), strict=True))
     return fits
 
 
 def _settings(
-    analysis: Analysis, criterion: Any, strategy: Any, max_size: Any, n_candidates: Any, start: Any
+    analysis: Analysis,
+    criterion: Any,
+    strategy: Any,
+    max_size: Any,
+    n_candidates: Any,
+    start: Any,
+    proxies: Any,
 ) -> Settings:
     return Settings(
-        find_criterion(criterion),
+        find_criterion("bic" if is_slope(criterion) else criterion),
         choice("strategy", strategy, STRATEGIES),
         count("max_size", max_size),
         count("n_candidates", n_candidates),
         column_indices("start", start, analysis.candidates),
+        analysis.candidates.genotypes is not None if proxies is None else bool(proxies),
     )
 
 
-def _fit(analysis: Analysis, y: Any, settings: Settings) -> Job[Fit]:
-    observations, cohort = analysis.prepare(y)
-    solution = yield from solve_gaussian(cohort, observations.y, settings)
+def _fit(solver: Solver, y: Any, family: Any, settings: Settings) -> Job[Fit]:
+    family = choice("family", family, FAMILIES)
+    observations, correction, settings, solution = yield from solver.solve(y, family, settings)
 
-    source, design, candidates = cohort.source, cohort.design, analysis.candidates
-    selected, limits = solution.selected, solution.limits
-    means, covariate_coef = source.means[selected], solution.fixed_coef[source.centred :]
+    cohort, selected, limits = correction.cohort, solution.selected, solution.limits
+    source, design, candidates = cohort.source, cohort.design, cohort.candidates
+    means, fixed_coef = source.means[selected], solution.fixed_coef[source.centred :]
+    n_covariates = len(observations.covariate_names)  # principal components follow them
     intercept = 0.0
     if source.centred:
-        shift = means @ solution.coef + design.covariate_means @ covariate_coef
+        shift = means @ solution.coef + design.covariate_means @ fixed_coef
         intercept = float(solution.fixed_coef[0] - shift)
+    proxies = near_misses = None
+    if settings.proxies:
+        proxies, near_misses = alternatives(solution, source, candidates)
+    redundant = [i for i in design.redundant_covariates if i < n_covariates]
     return Fit(
         selected=selected,
         names=candidates.names(selected),
@@ -116,17 +158,22 @@ def _fit(analysis: Analysis, y: Any, settings: Settings) -> Job[Fit]:
         n_observed=source.observed[selected],
         intercept=intercept,
         covariate_names=observations.covariate_names,
-        covariate_coef=covariate_coef,
-        value=solution.value,
-        deviance=solution.value - float(limits.penalty[len(selected)]),
+        covariate_coef=fixed_coef[:n_covariates],
+        value=float(solution.value),
+        deviance=float(solution.value - limits.penalty[len(selected)]),
         rss=solution.rss,
-        family="gaussian",
-        firth=False,
-        dispersion=0.0,
-        structure=Structure("none", ""),
+        family=family,
+        firth=solution.firth,
+        dispersion=solution.dispersion,
+        structure=Structure(
+            correction.method,
+            correction.reason,
+            len(fixed_coef) - n_covariates,
+            solution.heritability,
+        ),
         variance_explained=solution.explained,
-        proxies=None,
-        near_misses=None,
+        proxies=proxies,
+        near_misses=near_misses,
         freedom=solution.freedom,
         n_samples=source.n_samples,
         n_candidates=limits.p,
@@ -137,5 +184,5 @@ def _fit(analysis: Analysis, y: Any, settings: Settings) -> Job[Fit]:
         max_size=limits.max_size,
         steps=solution.steps,
         stopped=limits.stopped(len(selected)),
-        account=account_of(observations, source, cohort.eligibility, design.redundant_covariates),
+        account=account_of(observations, source, cohort.eligibility, redundant),
     )

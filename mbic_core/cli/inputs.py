@@ -62,7 +62,7 @@ def add_study_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--mac", type=int, metavar="N", help="least minor allele count (default: up to 20)"
     )
-    group.add_argument("--geno", type=float, metavar="X", help="most missing calls, as a share")
+    group.add_argument("--geno", type=float, metavar="X", help="most missing calls (default: 0.5)")
     group.add_argument(
         "--condition-list", type=Path, metavar="FILE", help="variants to add to the covariates"
     )

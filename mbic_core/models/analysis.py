@@ -17,11 +17,18 @@ MAX_BATCH = 32
 
 class Analysis:
     def __init__(
-        self, X: Any, covariates: Any, weights: Any, intercept: bool, filters: Filters
+        self,
+        X: Any,
+        covariates: Any,
+        weights: Any,
+        intercept: bool,
+        filters: Filters,
+        offset: Any = None,
+        kinship: Any = None,
     ) -> None:
         self.candidates = candidates = Candidates(X)
         samples = Samples(candidates.shape[0], candidates.genotypes, candidates.frame)
-        self.context = Context(samples, covariates, weights)
+        self.context = Context(samples, covariates, weights, offset, kinship)
         self._intercept, self._filters = bool(intercept), filters
         self._cohorts: dict[bytes, Cohort] = {}
 

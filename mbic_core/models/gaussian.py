@@ -1,33 +1,17 @@
-"""Least squares: the search's own problem."""
+"""Quantitative traits: least squares, the search's own problem, and the linear mixed model."""
 
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from mbic_core._search import Rules, Search
-from mbic_core.arrays import Floats, Indices
+from mbic_core.arrays import Floats
 from mbic_core.models.cohort import Cohort
-from mbic_core.search.design import Design
+from mbic_core.models.solution import Solution
 from mbic_core.search.explorer import Explorer
 from mbic_core.search.passes import Job
-from mbic_core.search.settings import Limits, Settings
-from mbic_core.search.strategies import Step, run_strategy
-
-
-@dataclass
-class Solution:
-    """A selected model, with coefficients for the source's columns as it shifts them."""
-
-    selected: Indices
-    coef: Floats
-    stderr: Floats
-    explained: Floats
-    fixed_coef: Floats  # the intercept, if any, then the covariates as the design centres them
-    value: float
-    rss: float
-    freedom: float
-    steps: list[Step]
-    limits: Limits
+from mbic_core.search.settings import Settings
+from mbic_core.search.strategies import run_strategy
 
 
 def exact_fit_floor(centred: Floats, raw: Floats) -> float:
@@ -35,45 +19,46 @@ def exact_fit_floor(centred: Floats, raw: Floats) -> float:
     return max(1e-24 * float(centred.dot(centred)), 1e-30 * float(raw.dot(raw)), 1e-300)
 
 
+def level_of(cohort: Cohort, y: Floats) -> float:
+    return float(y.sum()) / len(y) if cohort.source.centred else 0
+
+
 def solve_gaussian(cohort: Cohort, y: Floats, settings: Settings) -> Job[Solution]:
-    design = cohort.design
-    level = y.sum() / len(y) if design.source.centred else 0
-    response, raw = design.transform(y - level), design.transform(y)
+    design, level = cohort.design, level_of(cohort, y)
+    response = design.transform(y - level)
+    floor = exact_fit_floor(response, design.transform(y))
     explorer = Explorer(design, response, cohort.bounds)
     yield explorer.first_pass()
     limits = settings.limits(design.n, design.freedom, cohort.eligibility)
-    floor = exact_fit_floor(response, raw)
     rules = Rules(limits.penalty, design.n, design.freedom, limits.p, floor)
     yield from explorer.begin(cohort.eligibility.mask, limits.start)
-    search, steps = yield from run_strategy(explorer, rules, settings.strategy, limits.start)
+    search, steps = yield from run_strategy(
+        explorer, rules, settings.strategy, limits.start, settings.proxies
+    )
+    left = search.qr.working.response_coordinates - search.qr.fitted()
+    return Solution(
+        **least_squares_estimates(search, rules),
+        fixed_coef=design.fixed_coefficients(left, level),
+        value=search.value,
+        steps=steps,
+        limits=limits,
+    )
 
+
+def least_squares_estimates(search: Search, rules: Rules) -> dict[str, Any]:
+    """The fields of a Solution that a least-squares view of its model determines."""
     qr = search.qr
     labels = np.array(qr.labels, np.intp)
     order = labels.argsort()
     coef, variances = qr.estimates().take(order, axis=1)
-    rss, freedom = max(qr.rss, floor), design.freedom - qr.k
-    fixed_coef = _fixed_coefficients(design, search)
-    fixed_coef[: design.source.centred] += level
-    stderr = np.sqrt(variances * (rss / freedom))
-    return Solution(
-        labels[order],
-        coef,
-        stderr,
-        coef**2 / variances / max(qr.working.total, floor),
-        fixed_coef,
-        search.value,
-        rss,
-        freedom,
-        steps,
-        limits,
-    )
-
-
-def _fixed_coefficients(design: Design, search: Search) -> Floats:
-    """Back-substitution through the fixed columns' own triangular factor."""
-    left = search.qr.working.response_coordinates - search.qr.fitted()
-    coefficients = np.zeros(design.source.centred + len(design.covariate_means))
-    for position, column in reversed(design.fixed_factor.items()):
-        coefficients[position] = left[len(column) - 1] / column[-1]
-        left[: len(column)] -= coefficients[position] * column
-    return coefficients
+    rss, freedom = max(qr.rss, rules.floor), rules.freedom - qr.k
+    return {
+        "selected": labels[order],
+        "coef": coef,
+        "stderr": np.sqrt(variances * (rss / freedom)),
+        "explained": coef * coef / (variances * max(qr.working.total, rules.floor)),
+        "rss": rss,
+        "freedom": freedom,
+        "search": search,
+        "rules": rules,
+    }

@@ -33,13 +33,13 @@ class Columns(Protocol):
 def hold_columns(design: Design, labels: Indices) -> Columns:
     """`labels` are ascending."""
     source = design.source
-    compact = source.compact(labels)
+    compact = source.compact(labels) if design.is_rowwise else None
     if compact is not None:
         return CompactColumns(design, labels, compact)
     everything = len(labels) == source.n_columns
     if everything and design.is_centred and (matrix := source.whole()) is not None:
         return DenseColumns(labels, matrix.T, source.squares, True, source.means)
-    rows = design.transform(source.read(slice(0, len(labels)) if everything else labels))
+    rows = design.read(labels)
     norms = source.squares[labels] if design.weights is None else np.vecdot(rows, rows)
     return DenseColumns(labels, rows, norms, design.is_centred)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from mbic_core import _sweep
 from mbic_core._search import Basis
-from mbic_core.arrays import Floats
+from mbic_core.arrays import Floats, Indices
 from mbic_core.errors import InputError
 from mbic_core.sources.base import ALL, Probe, Source
 
@@ -22,24 +22,29 @@ class Design:
     With an intercept, which the source's centring signals, it is the first fixed column.
     """
 
+    is_rowwise = True  # T is diagonal
+
     def __init__(self, source: Source, covariates: Floats, weights: Floats | None = None) -> None:
-        self.source = source
-        self.n = source.n_samples
-        self.weights = weights
-        self.is_centred = source.centred and weights is None  # also after the transform
-        self._roots = None if weights is None else np.sqrt(weights)
+        self._set_up(source, weights)
         self.covariate_means = np.zeros(len(covariates))
         fixed = np.ones((source.centred + len(covariates), self.n))
         if len(covariates):
             if source.centred:
                 self.covariate_means = covariates.mean(axis=1)
             np.subtract(covariates, self.covariate_means[:, None], out=fixed[source.centred :])
+        self._span(self.transform(fixed))
 
+    def _set_up(self, source: Source, weights: Floats | None) -> None:
+        self.source, self.n, self.weights = source, source.n_samples, weights
+        self.is_centred = source.centred and weights is None  # also after the transform
+        self._roots = None if weights is None else np.sqrt(weights)
+
+    def _span(self, fixed: Floats) -> None:
         self.basis = Basis(np.empty((len(fixed) + 1, self.n)))
         # The fixed columns that are not redundant, and each one's coordinates in the basis.
-        self.fixed_factor = {
+        self._factor = {
             position: coordinates
-            for position, column in enumerate(self.transform(fixed))
+            for position, column in enumerate(fixed)
             if (coordinates := self.basis.append(column)) is not None
         }
         self.freedom = self.n - self.basis.size
@@ -49,14 +54,36 @@ class Design:
                 f"covariates); expected at least {self.basis.size + 2}"
             )
 
+    def fixed_coefficients(self, coordinates: Floats, level: float) -> Floats:
+        """From the basis back to the intercept, raised by `level`, and the centred covariates."""
+        left = coordinates.copy()
+        coefficients = np.zeros(self.source.centred + len(self.covariate_means))
+        for position, column in reversed(self._factor.items()):
+            coefficients[position] = left[len(column) - 1] / column[-1]
+            left[: len(column)] -= coefficients[position] * column
+        coefficients[: self.source.centred] += level
+        return coefficients
+
+    @property
+    def untransformed_basis(self) -> Floats:
+        return self.basis.vectors if self._roots is None else self.basis.vectors / self._roots
+
     @property
     def redundant_covariates(self) -> list[int]:
         first = self.source.centred
-        return [i for i in range(len(self.covariate_means)) if i + first not in self.fixed_factor]
+        return [i for i in range(len(self.covariate_means)) if i + first not in self._factor]
 
     def transform(self, vectors: Floats, band: slice = ALL) -> Floats:
         """T applied to each row, or to a band of its entries."""
         return vectors if self._roots is None else vectors * self._roots[band]
+
+    def read(self, labels: Indices) -> Floats:
+        """The transformed columns with these ascending labels, as rows."""
+        everything = len(labels) == self.source.n_columns
+        return self.transform(self.source.read(slice(0, len(labels)) if everything else labels))
+
+    def prepare_screen(self) -> None:
+        """Do what `squares` needs for all candidates."""
 
     def pull_back(self, vectors: Floats) -> Floats:
         """T' applied to each row, so that (Tx)'v = x'(T'v)."""
@@ -76,7 +103,7 @@ class Design:
         return probe, gram
 
     def squares(self, source: Source, span: slice) -> Floats:
-        """|Tx|^2 for columns of this design's source, or of a compact part of it."""
+        """|Tx|^2 for columns of the source or a compact part; a lower bound unless `is_rowwise`."""
         if self.weights is None:
             return source.squares[span]
         return source.weighted_squares(span, self._weight_probe)[0]
@@ -97,6 +124,7 @@ class NormBounds:
 
     def __init__(self, design: Design) -> None:
         self._design = design
+        design.prepare_screen()
         self.norms = np.zeros(design.source.n_columns)
         self.error_scales = np.zeros(design.source.n_columns)
         self._done: set[int] = set()

@@ -23,20 +23,33 @@ WHOLE_POOL = 64  # up to this many candidates, the pool is all of them
 ENTRANTS = 24  # the columns with the largest gains
 RIVALS = 6  # for each member, the columns that would replace it best
 RIVAL_SHARE = 0.5  # of the member's gain, at least
+PROXY_CHANGE = 14  # in the criterion; beyond it a proxy would weigh under a thousandth
 
 
 class Explorer:
     """Holds the working set of one least-squares problem, and what passes have proved."""
 
-    def __init__(self, design: Design, response: Floats, bounds: Callable[[], NormBounds]) -> None:
-        self.design, self._response = design, response
+    def __init__(
+        self,
+        design: Design,
+        response: Floats,
+        bounds: Callable[[], NormBounds] | None = None,
+        n_entrants: int = ENTRANTS,
+    ) -> None:
+        """`bounds` supplies those that several problems on this design share."""
+        self.design, self._response, self._n_entrants = design, response, n_entrants
         source = design.source
-        self._batch = min(BATCH_COLUMNS, max(64, source.columns_within(BATCH_VALUES)))
+        fitting = (
+            source.columns_within(BATCH_VALUES) if design.is_rowwise else BATCH_VALUES // design.n
+        )
+        self._batch = min(BATCH_COLUMNS, max(WHOLE_POOL, fitting))
         self._screen = None
-        large = source.n_columns > FIRST_COLUMNS and len(source.spans) > 1
+        large = source.n_columns > FIRST_COLUMNS and (
+            len(source.spans) > 1 or not design.is_rowwise
+        )
         self._tall = is_tall(design)
         if large and not self._tall:
-            self._screen = Screen(design, bounds(), response)
+            self._screen = Screen(design, bounds() if bounds else NormBounds(design), response)
         self._pinned: set[int] = set()
 
     def first_pass(self) -> Pass:
@@ -72,7 +85,7 @@ class Explorer:
             checked = _moves_of(search)
             yield self._screen.check(self.working.basis.vectors, [Claim(*c) for c in search.claims])
             for batch in self._suspects():
-                self._make_room(len(batch), pool)
+                self._make_room(len(batch), search, rules, pool)
                 self.working.extend(hold_columns(self.design, batch))
                 search, pool = self._descend(rules, start, moves, with_pool)
                 if _moves_of(search) != checked:
@@ -114,10 +127,8 @@ class Explorer:
     def _pool(self, search: Search) -> Indices:
         if self.working.size == self.n_eligible <= WHOLE_POOL:
             return np.sort(self.working.columns.labels)
-        # About 2 * ENTRANTS noise columns reach this gain: P[chi2 > t] ~ exp(-t/2) / sqrt(pi t/2).
-        rarity = max(0, math.log(self.n_eligible / (2 * ENTRANTS)))
-        least_gain = (2 * rarity - math.log1p(math.pi * rarity)) * search.qr.rss / self.design.n
-        return search.neighbours(ENTRANTS, max(least_gain, 0), RIVALS, RIVAL_SHARE)
+        least = least_entrant_gain(search.qr.rss / self.design.n, self.n_eligible, self._n_entrants)
+        return search.neighbours(self._n_entrants, least, RIVALS, RIVAL_SHARE)
 
     def _suspects(self) -> list[Indices]:
         """Batches of the candidates that the last pass could not clear, likeliest first."""
@@ -128,12 +139,26 @@ class Explorer:
         labels = labels[np.argsort(-self._screen.scores[labels], kind="stable")]
         return [np.sort(labels[i : i + self._batch]) for i in range(0, len(labels), self._batch)]
 
-    def _make_room(self, n_new: int, pool: Indices) -> None:
+    def _make_room(self, n_new: int, search: Search, rules: Rules, pool: Indices) -> None:
         """If the set would grow too large, let go of the columns that have played no part."""
         if self.working.size + n_new > 2 * self._batch:
             keep = np.isin(self.working.columns.labels, [*self._pinned, *pool])
+            keep |= proxy_mask(search, rules, search.qr.prices()[1]).any(axis=0)
             keep[0] = True
             self.working = self.working.subset(keep.nonzero()[0])
+
+
+def least_entrant_gain(variance: float, p: int, n_entrants: int = ENTRANTS) -> float:
+    """What 2 n_entrants of p noise columns gain, from P[chi2 > t] ~ e^(-t/2) / sqrt(pi t/2)."""
+    rarity = math.log(max(1, p / (2 * n_entrants)))
+    return max(0, 2 * rarity - math.log1p(math.pi * rarity)) * variance
+
+
+def proxy_mask(search: Search, rules: Rules, swaps: Floats) -> Mask:
+    """Members by columns: the swaps that cost little. A pool's claims cover all of them."""
+    coef, variances = search.qr.estimates()
+    rise = max(search.qr.rss, rules.floor) * math.expm1(min(PROXY_CHANGE / rules.n, 10))
+    return swaps <= np.minimum(rise, (1 - RIVAL_SHARE) * coef**2 / variances)[:, None]
 
 
 def _largest(scores: Floats, count: int) -> Indices:

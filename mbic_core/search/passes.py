@@ -7,7 +7,7 @@ any number of searches can go through each block together, while the block is in
 import os
 import threading
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -114,6 +114,10 @@ class Workers:
             helper.result()
         if label and self._progress and spans:
             self._progress(label, spans[-1].stop, spans[-1].stop)
+
+    def threaded_blas(self) -> AbstractContextManager[Any]:
+        """Hand all threads to BLAS, for one large call."""
+        return blas_libraries().limit(limits=self.threads)
 
     def _start(self) -> None:
         from concurrent.futures import ThreadPoolExecutor

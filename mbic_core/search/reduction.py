@@ -23,7 +23,7 @@ MAX_INFLATION = 1e5
 def is_tall(design: Design) -> bool:
     n, width = design.n, design.source.n_columns + design.basis.size
     worthwhile = n >= MIN_ROWS_PER_COLUMN * width and n * width >= MIN_VALUES
-    return worthwhile and width <= MAX_COLUMNS and design.source.reads_bands
+    return worthwhile and width <= MAX_COLUMNS and design.is_rowwise and design.source.reads_bands
 
 
 def reduce(design: Design, response: Floats, labels: Indices) -> Job[WorkingSet]:
@@ -50,7 +50,7 @@ def reduce(design: Design, response: Floats, labels: Indices) -> Job[WorkingSet]
     def factorise(group: slice) -> None:
         triangle = np.empty((0, width))
         for tile in tiles(group):
-            triangle = np.linalg.qr(np.vstack([triangle, tile.T]), mode="r")
+            triangle = _triangle([triangle, tile.T])
         results[group.start] = triangle
 
     fixed = design.basis.vectors
@@ -58,11 +58,15 @@ def reduce(design: Design, response: Floats, labels: Indices) -> Job[WorkingSet]
     triangle = _safe_cholesky(np.sum([results[group.start] for group in groups], axis=0))
     if triangle is None:
         yield Pass(groups, factorise)
-        upper = np.linalg.qr(np.vstack([results[group.start] for group in groups]), mode="r")
+        upper = _triangle([results[group.start] for group in groups])
         triangle = upper * np.copysign(1, upper.diagonal())[:, None]
     rows = triangle[:, n_fixed:-1].T
     basis = Basis(np.eye(n_fixed + 1, width), n_fixed)
     return WorkingSet(basis, triangle[:, -1], DenseColumns(labels, rows, np.vecdot(rows, rows)))
+
+
+def _triangle(blocks: list[Floats]) -> Floats:
+    return np.asarray(np.linalg.qr(np.vstack(blocks), mode="r"))
 
 
 def _safe_cholesky(gram: Floats) -> Floats | None:

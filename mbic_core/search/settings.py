@@ -22,6 +22,7 @@ class Limits:
     p: int
     penalty: Floats  # by size, up to the largest allowed
     n_eligible: int
+    freedom: int
 
     @property
     def max_size(self) -> int:
@@ -38,6 +39,7 @@ class Settings:
     max_size: int | None
     n_candidates: int | None
     start: list[int] | None
+    proxies: bool = False
 
     def limits(self, n: int, freedom: int, eligibility: Eligibility) -> Limits:
         """`freedom` is n less the rank of the fixed columns."""
@@ -54,7 +56,7 @@ class Settings:
             # With p > n, n ln RSS falls without bound, and the theory needs k ln p well below n.
             max_size = max(int(freedom / max(2, math.log(p))), len(start), 1)
         max_size = min(max_size, n_eligible, freedom - 1)
-        return Limits(start, p, penalty_table(self.criterion, n, p, max_size), n_eligible)
+        return Limits(start, p, penalty_table(self.criterion, n, p, max_size), n_eligible, freedom)
 
     def _start(self, eligibility: Eligibility, freedom: int) -> list[int]:
         if self.start is not None:

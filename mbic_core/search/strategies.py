@@ -53,7 +53,7 @@ def jump(before: Sequence[int], after: Sequence[int], value: float) -> Step:
 
 
 def run_strategy(
-    explorer: Explorer, rules: Rules, strategy: str, start: Sequence[int]
+    explorer: Explorer, rules: Rules, strategy: str, start: Sequence[int], with_pool: bool = False
 ) -> Job[tuple[Search, list[Step]]]:
     moves = MOVES_OF_STRATEGY[strategy]
     looks_ahead = moves == ALL_MOVES
@@ -61,7 +61,7 @@ def run_strategy(
         _require_within_reach(explorer.n_eligible, rules)
     steps: list[Step] = []
     while True:
-        search, pool = yield from explorer.settle(rules, start, moves, looks_ahead)
+        search, pool = yield from explorer.settle(rules, start, moves, looks_ahead or with_pool)
         size = search.qr.k - sum((add >= 0) - (drop >= 0) for add, drop, _ in search.steps)
         for added, dropped, rss in search.steps:
             size += (added >= 0) - (dropped >= 0)

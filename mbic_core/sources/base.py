@@ -50,6 +50,10 @@ class Source(ABC):
                 self.squares[span] += self.n_samples * self.means[span] ** 2
             self._surveyed.add(span.start)
 
+    @property
+    def is_surveyed(self) -> bool:
+        return len(self._surveyed) == len(self.spans)
+
     @abstractmethod
     def _measure(self, span: slice) -> None:
         """As `survey`, with the squares taken about the means."""

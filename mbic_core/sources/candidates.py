@@ -46,6 +46,19 @@ class Candidates:
     def source(self, rows: Indices, centred: bool = True) -> Source:
         return self._open(rows, centred)
 
+    def sample(self, rows: Indices, columns: Indices) -> Source:
+        """A centred source of a few columns, whether or not they are candidates."""
+        if self.genotypes is not None and _is_packed(parts := Parts(self.genotypes.parts)):
+            samples = packed_samples(rows, self.shape[0])
+            return PackedSource(Parts([parts[columns]]), samples, rows, True)
+        whole = self.source(rows)
+
+        def read(band: slice, some: Indices | slice) -> np.ndarray:
+            zeros = np.zeros(len(columns[some]))
+            return whole.values(columns[some], zeros, zeros + np.nan, band).T
+
+        return DenseSource(read, len(columns), np.arange(len(rows)), True)
+
     def names(self, indices: Indices) -> list[str]:
         if self.genotypes is not None:
             return self.genotypes.variants.ids(indices)
@@ -66,13 +79,17 @@ class Candidates:
         assert self.genotypes is not None
         parts, n_stored = Parts(self.genotypes.parts), self.shape[0]
         source: Source
-        if all(part.dtype == np.uint8 for part in parts.arrays):
+        if _is_packed(parts):
             source = PackedSource(parts, packed_samples(rows, n_stored), rows, centred)
         else:
             source = DenseSource(_dosage_reader(parts, n_stored), self.shape[1], rows, centred)
         if self.genotypes.included is not None:
             source.spans = [span for span in source.spans if self.genotypes.included[span].any()]
         return source
+
+
+def _is_packed(parts: Parts) -> bool:
+    return all(part.dtype == np.uint8 for part in parts.arrays)
 
 
 def _as_array(X: Any) -> np.ndarray:

@@ -11,6 +11,7 @@ from mbic_core.sources.base import Source
 from mbic_core.sources.candidates import Candidates
 
 DEFAULT_MAC = 20
+DEFAULT_GENO = 0.5
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,8 @@ class Filters:
         mac: The least minor allele count; by default 20, or n / 20 below 400 samples. One
             outlier among m carriers gains at most about n / m, however far out it lies, and less
             than its squared z-score over m, so the default keeps it below any sparse penalty.
-        geno: The largest share of missing calls.
+        geno: The largest share of missing calls; by default 0.5. A variant with more was usually
+            typed in chosen samples, such as the trait's extremes, which inflates its statistic.
     """
 
     maf: float | None = None
@@ -60,9 +62,9 @@ def check_eligibility(candidates: Candidates, source: Source, filters: Filters) 
 
     minor_count = np.minimum(means, 2 - means) * observed + 1e-7  # rounding must not decide
     mac = min(DEFAULT_MAC, math.ceil(n / DEFAULT_MAC)) if filters.mac is None else filters.mac
+    geno = DEFAULT_GENO if filters.geno is None else filters.geno
     failures = {"monomorphic": spread <= 1e-12 * n * means**2}
-    if filters.geno is not None:
-        failures[f"missing rate above {filters.geno:g}"] = n - observed > filters.geno * n + 1e-7
+    failures[f"missing rate above {geno:g}"] = n - observed > geno * n + 1e-7
     failures[f"minor allele count below {mac:g}"] = minor_count < mac
     if filters.maf is not None:
         reason = f"minor allele frequency below {filters.maf:g}"

@@ -69,12 +69,12 @@ class PackedSource(Source):
     reads_bands = False
 
     def __init__(self, calls: Parts, samples: _sweep.Samples, rows: Indices, centred: bool) -> None:
-        self._calls, self._samples = calls, samples
+        self.calls, self._samples = calls, samples
         width = min(MAX_BLOCK_VARIANTS, max(16, BLOCK_BYTES // calls.arrays[0].shape[1]))
         super().__init__(rows, calls.edges[-1], centred, calls.spans(width))
 
     def _measure(self, span: slice) -> None:
-        missing, ones, zeros = self._samples.count(self._calls[span]).T
+        missing, ones, zeros = self._samples.count(self.calls[span]).T
         self.observed[span] = observed = self.n_samples - missing
         twos = observed - ones - zeros
         self.means[span] = means = (ones + 2 * twos) / np.maximum(observed, 1)
@@ -89,12 +89,12 @@ class PackedSource(Source):
         return 1 - int(observed.sum()) / (self.n_samples * len(observed))
 
     def cross(self, span: slice, probe: Any) -> Floats:
-        calls, rate = self._calls[span], self._missing_rate(span)
+        calls, rate = self.calls[span], self._missing_rate(span)
         return probe.cross(calls, self.means[span], self.shifts[span], rate)
 
     def weighted_squares(self, span: slice, probe: Any) -> Floats:
         # (x - c)^2 = (x^2 - x - c^2 + c) + (1 - 2c)(x - c), and x^2 - x fits the kernel's doses.
-        calls, means, shifts = self._calls[span], self.means[span], self.shifts[span]
+        calls, means, shifts = self.calls[span], self.means[span], self.shifts[span]
         excess = probe.cross(
             calls, means**2 - means, shifts**2 - shifts, self._missing_rate(span), SQUARE_LESS_DOSE
         )
@@ -105,12 +105,12 @@ class PackedSource(Source):
     ) -> Floats:
         by_code = DOSE_OF_CODE - shifts[:, None]
         by_code[:, 1] = fills
-        return self._samples.unpack(self._calls[indices], by_code)[:, band]
+        return self._samples.unpack(self.calls[indices], by_code)[:, band]
 
     def compact(self, indices: Indices) -> Source | None:
         if self.n_samples < MIN_COMPACT_SAMPLES or not len(indices):
             return None
-        part = PackedSource(Parts([self._calls[indices]]), self._samples, self.rows, self.centred)
+        part = PackedSource(Parts([self.calls[indices]]), self._samples, self.rows, self.centred)
         part.observed[:], part.means[:] = self.observed[indices], self.means[indices]
         part.squares[:] = self.squares[indices]
         return part

@@ -72,7 +72,12 @@ class Context:
     """What all traits of a run share."""
 
     def __init__(
-        self, samples: Samples, covariates: Any = None, weights: Any = None, offset: Any = None
+        self,
+        samples: Samples,
+        covariates: Any = None,
+        weights: Any = None,
+        offset: Any = None,
+        kinship: Any = None,
     ) -> None:
         self.samples = samples
         self.unusable = {}
@@ -91,6 +96,12 @@ class Context:
         if offset is not None:
             self.offset = samples.vector(offset, "offset")
             self.unusable["missing offset"] = np.isnan(self.offset)
+        self.kinship = None
+        if kinship is not None:
+            from mbic_core.study.kinship import align_kinship
+
+            self.kinship = align_kinship(kinship, samples)
+            self.unusable["missing row of kinship"] = self.kinship.positions < 0
 
     def observe(self, y: Any) -> Observations:
         y = self.samples.vector(y, "y")

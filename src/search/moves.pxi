@@ -24,12 +24,12 @@ cdef class Rules:
     covariates, and `p` is the number of candidates.
     """
 
-    cdef readonly index n, freedom, max_size
-    cdef readonly double p, floor
+    cdef readonly index freedom, max_size
+    cdef readonly double n, p, floor
     cdef const double[::1] penalty
 
     def __init__(
-        self, const double[::1] penalty, index n, index freedom, double p, double floor
+        self, const double[::1] penalty, double n, index freedom, double p, double floor
     ):
         self.penalty, self.max_size = penalty, penalty.shape[0] - 1
         self.n, self.freedom, self.p, self.floor = n, freedom, p, floor

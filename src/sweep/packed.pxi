@@ -193,3 +193,27 @@ cdef class Digits:
                             total += means[j] * missing[j, row]
                     out[v, j] = total * self.units[v]
         return products
+
+
+def transpose_calls(const uint8_t[:, ::1] calls):
+    """Rows of samples from rows of variants, with a row for each padding sample too."""
+    cdef Py_ssize_t m = calls.shape[0], row_bytes = calls.shape[1], width = (m + 3) // 4
+    transposed = np.empty((4 * row_bytes, width), np.uint8)
+    cdef uint8_t[:, ::1] out = transposed
+    cdef Py_ssize_t block, byte, column, i
+    cdef uint32_t square, swap
+    with nogil:
+        for block in range((width + 63) // 64):  # a cache line of each output row at a time
+            for byte in range(row_bytes):
+                for column in range(64 * block, min(64 * block + 64, width)):
+                    square = 0
+                    for i in range(4):
+                        square |= <uint32_t>calls[min(4 * column + i, m - 1), byte] << 8 * i
+                    # Transpose 4 x 4 calls: within each 2 x 2 corner, then the corners.
+                    swap = (square ^ square >> 6) & 0x00CC00CC
+                    square ^= swap ^ swap << 6
+                    swap = (square ^ square >> 12) & 0x0000F0F0
+                    square ^= swap ^ swap << 12
+                    for i in range(4):
+                        out[4 * byte + i, column] = <uint8_t>(square >> 8 * i)
+    return transposed

@@ -116,7 +116,7 @@ def hard_problems():
 @pytest.mark.usefixtures("small_blocks")
 def test_storage_blocks_and_threads_do_not_change_the_search(store, hard_problems):
     for threads, (G, y, covariates, expected) in enumerate(hard_problems, start=1):
-        fit = mc.select(store(G), y, covariates=covariates, threads=threads)
+        fit = mc.select(store(G), y, covariates=covariates, structure="none", threads=threads)
         assert moves_of(fit) == moves_of(expected)
         np.testing.assert_allclose(fit.coef, expected.coef, rtol=1e-10)
         np.testing.assert_allclose(fit.score(store(G)), expected.score(G), atol=1e-10)

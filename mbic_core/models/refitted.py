@@ -1,0 +1,89 @@
+"""Solvers for the models that need refits: mixed, generalised linear, and both together."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mbic_core.arrays import Floats
+from mbic_core.models.cohort import Cohort
+from mbic_core.models.families import Family
+from mbic_core.models.gaussian import exact_fit_floor, least_squares_estimates, level_of
+from mbic_core.models.glm import GeneralisedLinear
+from mbic_core.models.mixed import Mixed, Spectrum
+from mbic_core.models.refitting import RefittingSearch
+from mbic_core.models.solution import Solution
+from mbic_core.search.passes import Job, Pass
+from mbic_core.search.settings import Limits, Settings
+
+GLM_FLOOR = 1e-12  # the linearised RSS is Pearson's chi-square, whatever the units
+
+
+def _limits(cohort: Cohort, settings: Settings) -> Job[Limits]:
+    if not cohort.source.is_surveyed:
+        yield Pass(cohort.source.spans, cohort.source.survey)
+    return settings.limits(cohort.design.n, cohort.design.freedom, cohort.eligibility)
+
+
+def solve_mixed(cohort: Cohort, spectrum: Spectrum, y: Floats, settings: Settings) -> Job[Solution]:
+    limits = yield from _limits(cohort, settings)
+    design, level = cohort.design, level_of(cohort, y)
+    floor = exact_fit_floor(design.transform(y - level), design.transform(y))
+    likelihood = Mixed(spectrum, y - level, floor)
+    search = RefittingSearch(likelihood, limits, cohort.eligibility.mask, floor)
+    view = yield from search.run(settings.strategy)
+    return Solution(
+        **least_squares_estimates(*view),
+        fixed_coef=design.fixed_coefficients(search.estimate.coef, level),
+        value=search.value,
+        heritability=search.estimate.nuisance,
+        steps=search.steps,
+        limits=limits,
+    )
+
+
+def solve_glm(
+    cohort: Cohort,
+    spectrum: Spectrum | None,
+    family: Family,
+    offset: Floats | None,
+    settings: Settings,
+) -> Job[Solution]:
+    """With a spectrum, a variant must convince two models. The mixed model, on the covariates'
+    residuals, selects with regard to relatedness but not to the response's distribution; then
+    backward elimination under the family's likelihood removes what only that disregard let in."""
+    design = cohort.design
+    likelihood = GeneralisedLinear(design, family, offset)
+    limits, strategy, linear = (yield from _limits(cohort, settings)), settings.strategy, None
+    if spectrum is not None:
+        null = likelihood.fit(())
+        residuals = family.residuals(likelihood.linear_predictor(null), null.nuisance)
+        linear = yield from solve_mixed(cohort, spectrum, residuals, settings)
+        limits, strategy = replace(limits, start=linear.selected.tolist()), "backward"
+    search = RefittingSearch(likelihood, limits, cohort.eligibility.mask, GLM_FLOOR)
+    view, rules = yield from search.run(strategy)
+
+    estimate, n_fixed = search.estimate, design.basis.size
+    coef, influence, firth = likelihood.final(estimate)
+    order = np.argsort(estimate.model).astype(np.intp)
+    influence = influence[n_fixed:][order]
+    variances = np.vecdot(influence, influence)
+    if spectrum is not None and linear is not None and linear.heritability:
+        # The sandwich formula, with the residuals correlated as the mixed model found them.
+        rotated = spectrum.rotate(influence) / np.sqrt(family.weights.mean())
+        variances = np.maximum(variances, rotated**2 @ spectrum.variances(linear.heritability))
+    selected = np.array(estimate.model, np.intp)[order]
+    return Solution(
+        selected=selected,
+        coef=coef[n_fixed:][order],
+        stderr=np.sqrt(variances),
+        explained=likelihood.explained(replace(estimate, coef=coef))[order],
+        fixed_coef=design.fixed_coefficients(coef, 0),
+        value=search.value,
+        firth=firth,
+        dispersion=estimate.nuisance,
+        heritability=linear.heritability if linear else None,
+        steps=(linear.steps if linear else []) + search.steps,
+        limits=limits,
+        search=view,
+        rules=rules,
+    )

@@ -1,0 +1,85 @@
+"""Proxies and near misses, from the prices of the moves around a solution."""
+
+import numpy as np
+
+from mbic_core.arrays import Floats, Indices
+from mbic_core.models.solution import Solution
+from mbic_core.results.proxies import NearMisses, Proxies
+from mbic_core.search.explorer import least_entrant_gain, proxy_mask
+from mbic_core.sources.base import Source, cut
+from mbic_core.sources.candidates import Candidates
+
+SET_WEIGHT = 0.95
+MIN_R2 = 0.1  # a less related column is another signal that fell short, not a proxy
+TIED = 1e-6
+N_NEAR_MISSES = 10
+COLUMNS_AT_ONCE = 64
+
+
+def alternatives(
+    solution: Solution, source: Source, candidates: Candidates
+) -> tuple[Proxies, NearMisses]:
+    qr, rules = solution.search.qr, solution.rules
+    gains, swaps = qr.prices()
+    labels, rss = qr.working.columns.labels[: len(gains)], max(qr.rss, rules.floor)
+    close = dict(zip(qr.labels, proxy_mask(solution.search, rules, swaps), strict=True))
+    prices = dict(zip(qr.labels, swaps, strict=True))
+
+    def change(rise: Floats) -> Floats:
+        return rules.n * np.log(np.maximum(qr.rss + rise, rules.floor) / rss)
+
+    parts = [np.empty((6, 0))]
+    for signal in solution.selected.tolist():
+        # Separation can take all of a signal's weight from the linearised problem.
+        at = (close.get(signal, False) & (labels != signal)).nonzero()[0]
+        changes = change(prices[signal][at]) if len(at) else np.empty(0)
+        parts.append(_of_signal(signal, labels[at], changes, source))
+    signals, index, r2, changes, weight, in_set = np.hstack(parts)
+    indices = index.astype(np.intp)
+    proxies = Proxies(
+        signals.astype(np.intp),
+        indices,
+        candidates.names(indices),
+        r2,
+        changes,
+        weight,
+        changes == 0,
+        in_set == 1,
+    )
+
+    penalty, k = solution.limits.penalty, len(solution.selected)
+    least = least_entrant_gain(qr.rss / source.n_samples, solution.limits.n_eligible)
+    at = ((gains > least) & (qr.rss > rules.floor) & (k + 1 < len(penalty))).nonzero()[0]
+    at = at[np.lexsort((labels[at], -gains[at].astype(np.float32)))][:N_NEAR_MISSES]
+    rise = penalty[min(k + 1, len(penalty) - 1)] - penalty[k]
+    return proxies, NearMisses(labels[at], candidates.names(labels[at]), change(-gains[at]) + rise)
+
+
+def _of_signal(signal: int, others: Indices, changes: Floats, source: Source) -> Floats:
+    """The rows signal, index, r2, change, weight and in_set, with a column per proxy."""
+    index, changes = np.append(signal, others), np.append(0, changes)
+    changes[np.abs(changes) < TIED] = 0
+    r2 = np.append(1, _squared_correlations(source, signal, others))
+    order = np.lexsort((index, index != signal, changes.round(6)))
+    order = order[r2[order] >= MIN_R2]
+    weights = np.exp(-(changes[order] - changes[order[0]]) / 2)
+    weights /= weights.sum()
+    last = min(int(np.searchsorted(weights.cumsum(), SET_WEIGHT)), len(order) - 1)
+    in_set = changes[order] <= changes[order[last]] + TIED
+    return np.array(
+        [np.full(len(order), signal), index[order], r2[order], changes[order], weights, in_set]
+    )
+
+
+def _squared_correlations(source: Source, signal: int, others: Indices) -> Floats:
+    def standardised(indices: Indices) -> Floats:
+        columns = source.read(indices)
+        if not source.centred:
+            columns -= columns.mean(axis=1, keepdims=True)
+        return columns / np.sqrt(np.maximum(np.vecdot(columns, columns), 1e-300))[:, None]
+
+    r = np.empty(len(others))
+    own = standardised(np.array([signal]))[0] if len(others) else np.empty(0)
+    for some in cut(0, len(others), COLUMNS_AT_ONCE):
+        r[some] = standardised(others[some]) @ own
+    return np.minimum(r**2, 1)
