@@ -11,12 +11,15 @@ from mbic_core.models.analysis import Analysis
 from mbic_core.models.path import Walk, can_enumerate
 from mbic_core.models.sizes import enumerate_sizes, search_sizes
 from mbic_core.models.slope import calibrate_on
+from mbic_core.models.solver import Correction, Solver
 from mbic_core.results.account import account_of
+from mbic_core.results.fit import Structure
 from mbic_core.results.sizes import BestBySize
 from mbic_core.search.passes import Job, Progress, Workers
 from mbic_core.search.settings import Settings, count
 from mbic_core.search.strategies import run_strategy
 from mbic_core.sources.filters import NO_FILTERS, Filters
+from mbic_core.study.observations import Observations
 
 FURTHER_SIZES = 20  # beyond mBIC2's choice, by default
 
@@ -26,31 +29,47 @@ def best_by_size(
     y: Any,
     *,
     covariates: Any = None,
+    structure: str | None = None,
     max_size: int | None = None,
     n_candidates: int | None = None,
     weights: Any = None,
+    offset: Any = None,
     intercept: bool = True,
+    n_components: int = 10,
     filters: Filters = NO_FILTERS,
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> BestBySize:
     """Find the least-squares model of each size from 0 to `max_size`.
 
-    The arguments are `select`'s. By default the sizes run to 20 beyond mBIC2's choice, within
+    The arguments are `select`'s, for a Gaussian response without a mixed model.
+
+    By default the sizes run to 20 beyond mBIC2's choice, within
     `select`'s own limit. Small problems are solved exactly; in others, no model is worse than the
     forward path's of its size, or than the one that `select` finds under mBIC2.
     """
-    analysis = Analysis(X, covariates, weights, intercept, filters)
+    analysis = Analysis(X, covariates, weights, intercept, filters, offset)
     settings = Settings(
         mbic2, "thorough", count("max_size", max_size), count("n_candidates", n_candidates), None
     )
     with Workers(threads, progress) as workers:
-        return workers.finish(_tabulate(analysis, y, settings))
+        observations, cohort = analysis.prepare(y)
+        solver = Solver(analysis, mbic2, structure, n_components, workers)
+        correction = solver._correction(cohort, "gaussian")
+        if correction.spectrum is not None:
+            raise InputError(
+                f"structure is 'mixed' ({correction.reason}), but best_by_size compares "
+                "least-squares fits; pass structure='pcs', or call select for each criterion"
+            )
+        return workers.finish(_tabulate(observations, correction, settings))
 
 
-def _tabulate(analysis: Analysis, y: Any, settings: Settings) -> Job[BestBySize]:
-    observations, cohort = analysis.prepare(y)
-    walk, design = Walk(cohort, observations.y), cohort.design
+def _tabulate(
+    observations: Observations, correction: Correction, settings: Settings
+) -> Job[BestBySize]:
+    cohort, offset = correction.cohort, observations.offset
+    walk = Walk(cohort, observations.y if offset is None else observations.y - offset)
+    design = cohort.design
     yield from walk.begin()
     limits = settings.limits(design.n, design.freedom, cohort.eligibility)
     rules = walk.rules(limits.penalty, limits.p)
@@ -71,16 +90,18 @@ def _tabulate(analysis: Analysis, y: Any, settings: Settings) -> Job[BestBySize]
     best = yield from enumerate_sizes(walk, size) if exact else search_sizes(walk, size, selected)
 
     used = np.array(sorted({j for model in best for j in model.columns}), np.intp)
+    n_covariates = len(observations.covariate_names)  # principal components follow them
+    redundant = [i for i in design.redundant_covariates if i < n_covariates]
+    n_components = len(design.covariate_means) - n_covariates
     return BestBySize(
         models=[np.array(model.columns, np.intp) for model in best],
         rss=np.array([model.rss for model in best]),
-        names=dict(zip(used.tolist(), analysis.candidates.names(used), strict=True)),
+        names=dict(zip(used.tolist(), cohort.candidates.names(used), strict=True)),
         exact=exact,
         truncated=len(best) > size and size < limits.n_eligible and best[-1].rss > walk.floor,
         slope=slope,
         n_samples=design.n,
         n_candidates=limits.p,
-        account=account_of(
-            observations, cohort.source, cohort.eligibility, design.redundant_covariates
-        ),
+        structure=Structure(correction.method, correction.reason, n_components),
+        account=account_of(observations, cohort.source, cohort.eligibility, redundant),
     )

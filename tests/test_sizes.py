@@ -79,6 +79,7 @@ def test_compares_criteria_without_the_data():
     assert table["size"].tolist() == [24, 24, 4, 4, 4, 4]
     assert table["stopped"].tolist() == ["max_size"] * 2 + ["converged"] * 4
     assert best.choose("Slope").names == [f"g{j}" for j in true]
+    assert best.choose("slope").criterion == mc.select(X, y, "slope", n_candidates=2000).criterion
     assert [each.criterion for each in best.compare(half, "BIC")] == ["ebic(gamma=0.5)", "bic"]
     assert best.to_frame()["mbic"].idxmin() == 4
     text = repr(best).splitlines()
@@ -112,3 +113,22 @@ def test_sizes_end_at_the_rank(copies):
 def test_size_zero_alone(p):
     X, y, _ = problem(0, 40, p, 1)
     assert mc.best_by_size(X, y, max_size=0).rss == pytest.approx([40 * y.var()])
+
+
+def test_too_few_candidates_for_mbic_leave_it_out():
+    best = mc.best_by_size(*problem(0, 50, 2, 1)[:2])
+    assert [each.criterion for each in best.compare()] == ["aic", "bic", "mbic2", "ebic"]
+
+
+def test_stratified_genotypes_are_corrected_or_refused(tmp_path):
+    rng = np.random.default_rng(0)
+    group = np.arange(300) % 2
+    G = rng.binomial(2, rng.uniform(0.2, 0.8, (2, 1500))[group]).astype(float)
+    X, y = write_bed(tmp_path / "g", G, chromosomes=5), 3 * group + G[:, 9] + rng.normal(size=300)
+    with pytest.raises(mc.InputError, match=r"structure is 'mixed'.*pass structure='pcs'"):
+        mc.best_by_size(X, y)
+    options = {"structure": "pcs", "n_components": 2, "offset": G[:, 0] / 10}
+    best = mc.best_by_size(X, y, **options)
+    assert best.choose().names == ["v9"]
+    assert best.choose().value == pytest.approx(mc.select(X, y, **options).value)
+    assert "with 2 principal components" in repr(best)

@@ -9,7 +9,7 @@ import numpy as np
 from mbic_core._search import Moves, Rules, Search
 from mbic_core.arrays import Floats
 from mbic_core.models.cohort import Cohort
-from mbic_core.models.gaussian import exact_fit_floor
+from mbic_core.models.gaussian import exact_fit_floor, level_of
 from mbic_core.search.explorer import Explorer
 from mbic_core.search.passes import Job
 from mbic_core.search.strategies import EXHAUSTIVE_MAX_COLUMNS, run_strategy
@@ -28,7 +28,7 @@ class Walk:
 
     def __init__(self, cohort: Cohort, y: Floats) -> None:
         self.cohort, design = cohort, cohort.design
-        response = design.transform(y - y.mean() if design.source.centred else y)
+        response = design.transform(y - level_of(cohort, y))
         self.floor = exact_fit_floor(response, design.transform(y))
         self.explorer = Explorer(design, response, cohort.bounds)
         self.path: list[Model] = []

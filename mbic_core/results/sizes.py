@@ -9,6 +9,7 @@ from mbic_core.arrays import Floats, Indices
 from mbic_core.criteria import CRITERIA, Criterion, criterion_name, find_criterion, penalty_table
 from mbic_core.errors import InputError
 from mbic_core.results.account import Account
+from mbic_core.results.fit import Structure
 
 if TYPE_CHECKING:
     import pandas
@@ -52,6 +53,7 @@ class BestBySize:
     slope: Criterion | str  # the calibrated criterion, or why there is none
     n_samples: int
     n_candidates: int  # the p of the penalty
+    structure: Structure
     account: Account
 
     @property
@@ -77,7 +79,7 @@ class BestBySize:
         )
 
     def compare(self, *criteria: str | Criterion) -> Comparison:
-        """Each criterion's choice; by default the five, and the slope if it was calibrated."""
+        """Each criterion's choice; by default of all the built-in ones that apply."""
         return Comparison(map(self.choose, criteria or self._built_in()))
 
     def to_frame(self) -> "pandas.DataFrame":
@@ -89,17 +91,21 @@ class BestBySize:
         return pandas.DataFrame({"rss": self.rss, **values, "names": names}).rename_axis("size")
 
     def __repr__(self) -> str:
+        components = self.structure.n_components
         return (
             f"The best model {'' if self.exact else 'found '}of each size up to {self.max_size}, "
-            f"among {self.n_candidates:,} candidates on {self.n_samples:,} samples\n"
-            f"{self.compare()}"
+            f"among {self.n_candidates:,} candidates on {self.n_samples:,} samples"
+            + (f", with {components} principal components" if components else "")
+            + f"\n{self.compare()}"
         )
 
     def _names(self, size: int) -> list[str]:
         return [self.names[j] for j in self.models[size].tolist()]
 
     def _built_in(self) -> list[str]:
-        return [*CRITERIA] + ["slope"] * callable(self.slope)
+        """mBIC's prior expects 4 signals, so it needs that many candidates."""
+        defined = {"mbic": self.n_candidates >= 4, "slope": callable(self.slope)}
+        return [name for name in (*CRITERIA, "slope") if defined.get(name, True)]
 
     def _find(self, criterion: str | Criterion) -> Criterion:
         if not (isinstance(criterion, str) and criterion.lower() == "slope"):

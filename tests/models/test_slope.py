@@ -9,19 +9,6 @@ import mbic_core as mc
 from mbic_core.models.slope import TAIL, calibrate, slope
 
 
-def select_by_slope(X, y, covariates=None, weights=None, **options):
-    from mbic_core.models.analysis import Analysis
-    from mbic_core.models.slope import calibrated
-    from mbic_core.search.passes import Workers
-    from mbic_core.search.settings import Settings
-
-    observations, cohort = Analysis(X, covariates, weights, True, mc.Filters()).prepare(y)
-    settings = Settings(mc.mbic2, "thorough", None, options.get("n_candidates"), None)
-    with Workers() as workers:
-        settings = workers.finish(calibrated(cohort, observations.y, settings))
-    return mc.select(X, y, settings.criterion, covariates=covariates, weights=weights, **options)
-
-
 def constant_of(fit):
     return float(re.fullmatch(r"slope\(constant=(.*)\)", fit.criterion)[1])
 
@@ -34,7 +21,7 @@ def path_of(gains, n=1000):
 @pytest.mark.parametrize(("n", "p", "k"), [(300, 2000, 8), (300, 2000, 0), (1000, 200, 30)])
 def test_recovers_strong_signals(n, p, k):
     X, y, true = problem(1, n, p, k)
-    assert select_by_slope(X, y).selected.tolist() == true.tolist()
+    assert mc.select(X, y, "slope").selected.tolist() == true.tolist()
 
 
 def test_constant_is_twice_the_slope_of_a_naive_forward_path(any_blocks):
@@ -47,15 +34,15 @@ def test_constant_is_twice_the_slope_of_a_naive_forward_path(any_blocks):
         rss.append(oracle.rss(model))
     tail = rss[mc.mbic(np.array(rss), 75, np.arange(1, 25), 300).argmin() :][: TAIL + 1]
     naive = mc.slope_heuristic(75 * np.log(tail), np.arange(len(tail)), method="slope")
-    assert constant_of(select_by_slope(X, y, **fixed)) == pytest.approx(naive.c_opt, rel=1e-3)
+    assert constant_of(mc.select(X, y, "slope", **fixed)) == pytest.approx(naive.c_opt, rel=1e-3)
 
 
 def test_the_constant_shown_reproduces_the_fit():
     X, y, _ = problem(3, 200, 1000, 4)
-    fit = select_by_slope(X, y)
+    fit = mc.select(X, y, "slope")
     assert fit.value == pytest.approx(200 * np.log(fit.rss) + 4 * constant_of(fit), rel=1e-12)
     assert mc.select(X, y, partial(slope, constant=constant_of(fit))).value == fit.value
-    assert constant_of(select_by_slope(X, 1e6 * y + 3)) == constant_of(fit)
+    assert constant_of(mc.select(X, 1e6 * y + 3, "slope")) == constant_of(fit)
 
 
 def test_a_straight_tail_gives_twice_its_slope():
@@ -84,10 +71,20 @@ def test_refuses_a_curved_tail():
 )
 def test_refuses_what_is_too_small(n, p, k, message):
     with pytest.raises(mc.InputError, match=message):
-        select_by_slope(*problem(4, n, p, k)[:2])
+        mc.select(*problem(4, n, p, k)[:2], "slope")
 
 
 def test_refuses_a_response_without_noise():
     X, _, _ = problem(5, 100, 300, 0)
     with pytest.raises(mc.InputError, match="fits y exactly"):
-        select_by_slope(X, X[:, 3] - X[:, 7])
+        mc.select(X, X[:, 3] - X[:, 7], "slope")
+
+
+def test_each_of_several_traits_gets_its_own_constant_or_error():
+    X, y, _ = problem(6, 200, 1000, 3)
+    traits = {"signal": y, "noise": y[::-1], "exact": X[:, 0]}
+    fits = mc.select_many(X, traits, "slope")
+    assert isinstance(fits.pop("exact"), mc.InputError)
+    alone = [mc.select(X, traits[name], "slope").criterion for name in fits]
+    assert [fit.criterion for fit in fits.values()] == alone
+    assert alone[0] != alone[1]
