@@ -10,6 +10,7 @@ from mbic_core.models.solver import FAMILIES, Solver, is_slope
 from mbic_core.results.account import account_of
 from mbic_core.results.alternatives import alternatives
 from mbic_core.results.fit import Fit, Structure
+from mbic_core.results.inputs import inputs_of
 from mbic_core.search.passes import Job, Progress, Workers
 from mbic_core.search.settings import STRATEGIES, Settings, choice, column_indices, count
 from mbic_core.sources.filters import NO_FILTERS, Filters
@@ -185,4 +186,5 @@ def _fit(solver: Solver, y: Any, family: Any, settings: Settings) -> Job[Fit]:
         steps=solution.steps,
         stopped=limits.stopped(len(selected)),
         account=account_of(observations, source, cohort.eligibility, redundant),
+        inputs=inputs_of(candidates.genotypes, observations.factors, selected, proxies),
     )

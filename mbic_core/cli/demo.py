@@ -9,12 +9,12 @@ import numpy as np
 from mbic_core.cli import ExitCode
 from mbic_core.files.genotypes import Genotypes, open_genotypes
 from mbic_core.results.fit import Fit
+from mbic_core.results.tables import aligned
 from mbic_core.selection import select
 from mbic_core.simulate import Cohort, Truth, simulate
 from mbic_core.study.assemble import Plan, assemble
 from mbic_core.study.candidates import filled_doses
 from mbic_core.study.traits import Trait
-from mbic_core.writers.model import aligned
 
 _PROXY_R2 = 0.5
 

@@ -1,15 +1,22 @@
 """The selected model."""
 
-from dataclasses import dataclass
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mbic_core.arrays import Floats, Indices
 from mbic_core.results.account import Account
+from mbic_core.results.inputs import Inputs, Variant
+from mbic_core.results.matching import Match, match
 from mbic_core.results.proxies import NearMisses, Proxies
+from mbic_core.results.tables import model_columns, proxy_columns
 from mbic_core.results.tails import neg_log10_p
 from mbic_core.search.strategies import Step
+from mbic_core.sources.candidates import Candidates
 
 if TYPE_CHECKING:
     import pandas
@@ -59,6 +66,14 @@ class Fit:
     steps: list[Step]
     stopped: str  # "converged" or "max_size"
     account: Account
+    inputs: Inputs | None = None
+
+    @property
+    def variants(self) -> list[Variant] | None:
+        """The selected variants' records, if X was genotypes."""
+        if self.inputs is None or self.inputs.variants is None:
+            return None
+        return [self.inputs.variants[j] for j in self.selected.tolist()]
 
     @property
     def statistic(self) -> Floats:
@@ -69,39 +84,75 @@ class Fit:
         """From Wald tests that ignore the selection, and so overstate the evidence."""
         return neg_log10_p(self.statistic, self.freedom)
 
-    def score(self, X: Any) -> Floats:
-        """X[:, selected] @ coef. Missing values take the means of the samples analysed."""
+    def with_names(self, labels: Sequence[str]) -> "Fit":
+        """The same fit, as if the columns of X had carried these labels."""
+
+        def named(part: Any, index: Indices) -> Any:
+            return replace(part, names=[str(labels[j]) for j in index.tolist()])
+
+        return replace(
+            named(self, self.selected),
+            named=True,
+            proxies=self.proxies and named(self.proxies, self.proxies.index),
+            near_misses=self.near_misses and named(self.near_misses, self.near_misses.index),
+        )
+
+    def match(self, X: Any) -> Match:
+        """Where the selected columns stand in other data, and which of them it lacks."""
+        return match(self, Candidates(X))
+
+    def score(self, X: Any, *, absent: str = "error") -> Floats:
+        """The selected columns times `coef`. Missing values take the means of the fit.
+
+        Variants are matched by identity, whatever their order or counted allele. One that X lacks
+        is an error, or with absent="mean" is missing in every sample.
+        """
         from mbic_core.results.prediction import score
 
-        return score(self, X)
+        return score(self, Candidates(X), absent)
 
-    def predict(self, X: Any, covariates: Any = None, offset: Any = None) -> Floats:
-        """The expected response. A model fitted with covariates needs them here too."""
+    def predict(
+        self, X: Any, covariates: Any = None, offset: Any = None, *, absent: str = "error"
+    ) -> Floats:
+        """The expected response; see `score`. A model with covariates needs them here too."""
         from mbic_core.results.prediction import predict
 
-        return predict(self, X, covariates, offset)
-
-    def columns(self) -> dict[str, Any]:
-        """The table of selected variables, by column."""
-        return {
-            "index": self.selected,
-            "name": self.names,
-            "coef": self.coef,
-            "stderr": self.stderr,
-            "statistic": self.statistic,
-            "neg_log10_p": self.neg_log10_p,
-        }
+        return predict(self, Candidates(X), covariates, offset, absent)
 
     def to_frame(self) -> "pandas.DataFrame":
         """One row per selected variable. Needs pandas."""
         import pandas
 
-        return pandas.DataFrame(self.columns())
+        return pandas.DataFrame(model_columns(self))
+
+    def proxy_frame(self) -> "pandas.DataFrame":
+        """One row per signal and proxy, with the size and interval of the signal's 95% set."""
+        import pandas
+
+        return pandas.DataFrame(proxy_columns(self))
 
     def summary(self) -> str:
-        from mbic_core.results.summary import summarise
+        from mbic_core.results.summary import as_text
 
-        return summarise(self)
+        return as_text(self)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the whole fit as JSON."""
+        from mbic_core.results.storage import to_json
+
+        Path(path).write_bytes(to_json(self))
+
+    @staticmethod
+    def load(path: str | os.PathLike[str]) -> "Fit":
+        """Read a file from `save`, or a .model.json from `mbic select`."""
+        from mbic_core.results.storage import load
+
+        return load(Path(path))
+
+    def _repr_html_(self) -> str:
+        from mbic_core.results.summary import as_html
+
+        return as_html(self)
 
     def __repr__(self) -> str:
         shown = ", ".join(self.names[:8] + ["..."] * (len(self.names) > 8))

@@ -1,29 +1,34 @@
 """A fit applied to new rows."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from mbic_core.arrays import Floats, Indices
+from mbic_core.arrays import Floats
 from mbic_core.errors import InputError
 from mbic_core.results.fit import Fit
+from mbic_core.results.matching import NOT_FOUND, match
+from mbic_core.search.settings import choice
 from mbic_core.sources.base import cut
 from mbic_core.sources.candidates import Candidates
-from mbic_core.study.observations import Samples
+from mbic_core.study.observations import Samples, default_covariate_names
 
 COLUMNS_AT_ONCE = 16
 
 
-def score(fit: Fit, X: Any) -> Floats:
-    return _score(fit, Candidates(X))
+def score(fit: Fit, candidates: Candidates, absent: str) -> Floats:
+    total = np.zeros(candidates.shape[0])
+    for some, values in selected_values(fit, candidates, absent):
+        total += fit.coef[some] @ values
+    return total
 
 
-def predict(fit: Fit, X: Any, covariates: Any, offset: Any) -> Floats:
-    candidates = Candidates(X)
-    linear = fit.intercept + _score(fit, candidates)
+def predict(fit: Fit, candidates: Candidates, covariates: Any, offset: Any, absent: str) -> Floats:
+    linear = fit.intercept + score(fit, candidates, absent)
     samples = Samples(candidates.shape[0], candidates.genotypes, candidates.frame)
     if covariates is not None or fit.covariate_names:
-        linear += _covariate_matrix(fit, samples, covariates) @ fit.covariate_coef
+        linear += covariate_matrix(fit, samples, covariates) @ fit.covariate_coef
     if offset is not None:
         linear += samples.vector(offset, "offset")
     if fit.family == "binomial":
@@ -31,45 +36,47 @@ def predict(fit: Fit, X: Any, covariates: Any, offset: Any) -> Floats:
     return np.exp(linear) if fit.family == "poisson" else linear
 
 
-def _score(fit: Fit, candidates: Candidates) -> Floats:
-    indices = _locate(fit, candidates)
-    source = candidates.source(np.arange(candidates.shape[0]))
-    total = np.zeros(source.n_samples)
-    for some in cut(0, len(indices), COLUMNS_AT_ONCE):
-        means = fit.means[some]
-        total += fit.coef[some] @ source.values(indices[some], 0 * means, means)
-    return total
-
-
-def _locate(fit: Fit, candidates: Candidates) -> Indices:
-    """The model's columns in new data: by name where both sides have names, else by position."""
-    same_width = candidates.shape[1] == fit.n_columns
-    if fit.named and candidates.labels is not None:
-        if same_width and candidates.names(fit.selected) == fit.names:
-            return fit.selected
-        labels = [str(label) for label in candidates.labels]
-        if unclear := [name for name in fit.names if labels.count(name) != 1]:
-            raise InputError(f"X must have exactly one column named each of: {', '.join(unclear)}")
-        return np.array([labels.index(name) for name in fit.names], np.intp)
-    if not same_width:
+def selected_values(
+    fit: Fit, candidates: Candidates, absent: str = "error"
+) -> Iterator[tuple[slice, Floats]]:
+    """The model's columns as rows, a few at a time, with its alleles and its means for missing."""
+    found = match(fit, candidates)
+    if choice("absent", absent, ("error", "mean")) == "error" and found.absent:
         raise InputError(
-            f"X has {candidates.shape[1]:,} columns; expected the {fit.n_columns:,} of the fit"
+            f"X lacks {len(found.absent)} of the model's {len(fit.selected)} columns: "
+            f"{'; '.join(found.absent)}. Supply them, or pass absent='mean' to do without"
         )
-    return fit.selected
+    source = candidates.source(np.arange(candidates.shape[0]))
+    for some in cut(0, len(found.index), COLUMNS_AT_ONCE):
+        index, swapped, means = found.index[some], found.swapped[some], fit.means[some]
+        values = source.values(index.clip(0), 0 * means, np.where(swapped, 2 - means, means))
+        values[swapped] = 2 - values[swapped]
+        values[index == NOT_FOUND] = means[index == NOT_FOUND, None]
+        yield some, values
 
 
-def _covariate_matrix(fit: Fit, samples: Samples, covariates: Any) -> Floats:
+def covariate_matrix(fit: Fit, samples: Samples, covariates: Any) -> Floats:
+    """A frame's columns are found by name and coded by the fit's levels; an array's, by order."""
+    wanted = fit.covariate_names
     if covariates is None:
         raise InputError(
-            f"the model has {len(fit.covariate_names)} covariates but none were given; pass "
+            f"the model has {len(wanted)} covariates but none were given; pass "
             "covariates=, or call score(X) for the selected variables' part alone"
         )
-    matrix, names = samples.table(covariates, "covariates")
-    if names and sorted(names) == sorted(fit.covariate_names):
-        return matrix[:, [names.index(name) for name in fit.covariate_names]]
-    if matrix.shape[1] != len(fit.covariate_names):
+    factors = dict(fit.inputs.factors) if fit.inputs else {}
+    is_frame = hasattr(covariates, "iloc") and covariates.ndim == 2
+    by_name = is_frame and wanted != default_covariate_names(len(wanted))
+    if by_name:
+        needed = {*wanted, *factors, "FID", "IID"}
+        covariates = covariates.loc[:, [str(name) in needed for name in covariates.columns]]
+    matrix, names = samples.table(covariates, "covariates", factors)
+    if by_name and names != wanted:
+        if unclear := [name for name in wanted if names.count(name) != 1]:
+            raise InputError(f"covariates must have one column for each of: {', '.join(unclear)}")
+        return matrix[:, [names.index(name) for name in wanted]]
+    if matrix.shape[1] != len(wanted):
         raise InputError(
             f"covariates has {matrix.shape[1]} columns; expected the model's "
-            f"{len(fit.covariate_names)}: {', '.join(fit.covariate_names)}"
+            f"{len(wanted)}: {', '.join(wanted)}"
         )
     return matrix

@@ -1,10 +1,24 @@
-"""A fit as text."""
+"""A fit as text, and as a notebook shows it."""
+
+from html import escape
 
 from mbic_core.results.fit import Fit
+from mbic_core.results.tables import Columns, aligned, html_table, model_columns, set_columns
+
+CAUTION = "The p-values and standard errors ignore the selection, so they overstate the evidence."
+EMPTY = "No candidate lowers the criterion."
 
 
-def summarise(fit: Fit) -> str:
-    return "\n".join([*describe(fit), "", *_table(fit)])
+def as_text(fit: Fit) -> str:
+    table = [*aligned(_columns(fit)), "", CAUTION] if len(fit.selected) else [EMPTY]
+    return "\n".join([*describe(fit), "", *table])
+
+
+def as_html(fit: Fit) -> str:
+    table = f"{html_table(_columns(fit))}<p>{CAUTION}</p>" if len(fit.selected) else EMPTY
+    lines = "<br>".join(map(escape, describe(fit)))
+    # These classes keep a notebook from typesetting what lies between two $ in names.
+    return f'<div class="tex2jax_ignore mathjax_ignore"><p>{lines}</p>{table}</div>'
 
 
 def describe(fit: Fit) -> list[str]:
@@ -19,7 +33,24 @@ def describe(fit: Fit) -> list[str]:
             else f"RSS = {fit.rss:.6g}."
         )
     ]
-    structure = fit.structure
+    lines += describe_model(fit)
+    if fit.stopped == "max_size":
+        lines.append(f"The search stopped at max_size = {fit.max_size}; more may belong.")
+    lines += [f"Samples left out: {n:,} ({why})." for why, n in account.samples_dropped.items()]
+    lines += [
+        f"Candidates left out: {n:,} ({why})." for why, n in account.candidates_excluded.items()
+    ]
+    if account.imputed_values:
+        lines.append(f"Missing values replaced by their column's mean: {account.imputed_values:,}.")
+    if account.redundant_covariates:
+        names = ", ".join(fit.covariate_names[i] for i in account.redundant_covariates)
+        lines.append(f"Covariates left out as redundant: {names}.")
+    return lines
+
+
+def describe_model(fit: Fit) -> list[str]:
+    """Sentences on the correction for structure, and on any departure from the family's model."""
+    structure, lines = fit.structure, []
     if structure.reason:
         method = {"pcs": f"{structure.n_components} principal components", "mixed": "mixed model"}
         lines.append(
@@ -36,32 +67,12 @@ def describe(fit: Fit) -> list[str]:
         lines.append(
             "The likelihood has no finite maximum (separation): the estimates are Firth's."
         )
-    if fit.stopped == "max_size":
-        lines.append(f"The search stopped at max_size = {fit.max_size}; more may belong.")
-    lines += [f"Samples left out: {n:,} ({why})." for why, n in account.samples_dropped.items()]
-    lines += [
-        f"Candidates left out: {n:,} ({why})." for why, n in account.candidates_excluded.items()
-    ]
-    if account.imputed_values:
-        lines.append(f"Missing values replaced by their column's mean: {account.imputed_values:,}.")
-    if account.redundant_covariates:
-        names = ", ".join(fit.covariate_names[i] for i in account.redundant_covariates)
-        lines.append(f"Covariates left out as redundant: {names}.")
     return lines
 
 
-def _table(fit: Fit) -> list[str]:
-    if not len(fit.selected):
-        return ["No candidate lowers the criterion."]
-    width = max(map(len, [*fit.names, "name"]))
-    rows = [
-        f"{index:>9}  {name:<{width}} {coef:>12.5g} {stderr:>12.5g} {t:>10.4g} {log_p:>10.4g}"
-        for index, name, coef, stderr, t, log_p in zip(*fit.columns().values(), strict=True)
-    ]
-    return [
-        f"{'index':>9}  {'name':<{width}} {'coef':>12} {'stderr':>12} {'statistic':>10} "
-        f"{'-log10 p':>10}",
-        *rows,
-        "",
-        "The p-values and standard errors ignore the selection, so they overstate the evidence.",
-    ]
+def _columns(fit: Fit) -> Columns:
+    columns = model_columns(fit)
+    del columns["index"], columns["statistic"]
+    if fit.proxies is not None:
+        columns["set_size"] = set_columns(fit)["set_size"]
+    return columns

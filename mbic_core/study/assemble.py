@@ -12,7 +12,7 @@ from mbic_core.files.samples import Samples, read_samples
 from mbic_core.files.tables import Table, read_list, read_table
 from mbic_core.study import candidates, ids
 from mbic_core.study.account import Account, Joined, Tally
-from mbic_core.study.columns import MinusNine, Variables, variable_columns
+from mbic_core.study.columns import Factors, MinusNine, Variables, variable_columns
 from mbic_core.study.ids import ABSENT, Ids
 from mbic_core.study.traits import Family, TextColumnError, Trait, read_trait
 
@@ -49,6 +49,7 @@ class Study:
     traits: dict[str, Trait | InputError]
     covariates: np.ndarray | None
     covariate_names: list[str]
+    factors: Factors  # among the covariates
     account: Account
 
     def names(self, indices: Sequence[int] | np.ndarray) -> list[str]:
@@ -79,6 +80,7 @@ def assemble(data: Genotypes | Table, plan: Plan) -> Study:
         columns = _covariate(adjusters, name, name in categorical)
         cohort.samples.exclude(np.isnan(next(iter(columns.values()))), f"missing {name}")
         covariates |= columns
+    factors = dict(adjusters.factors)
 
     X: Genotypes | np.ndarray
     if isinstance(data, Genotypes):
@@ -93,7 +95,7 @@ def assemble(data: Genotypes | Table, plan: Plan) -> Study:
     traits, text_columns = _read_traits(phenotypes, trait_names, plan, cohort.samples.kept)
     matrix = np.column_stack(list(covariates.values())) if covariates else None
     account = Account(cohort.samples, tally, cohort.files, text_columns)
-    return Study(X, column_names, traits, matrix, list(covariates), account)
+    return Study(X, column_names, traits, matrix, list(covariates), factors, account)
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ from mbic_core.files.tables import Table
 from mbic_core.study.ids import gather
 
 MinusNine = Literal["missing", "value"]
+Factors = dict[str, list[str]]  # each one's levels, the reference first
 MAX_LEVELS = 2_000
 _MISSING_CODE = -9
 
@@ -24,6 +25,7 @@ class Variables:
     rows: np.ndarray  # each sample's row, or ABSENT
     minus_nine: MinusNine | None = None
     codes_read_as_missing: dict[str, int] = field(default_factory=dict)
+    factors: Factors = field(default_factory=dict)  # those that `design` has coded
 
     def choose(self, names: Sequence[str]) -> list[str]:
         """The table's own spelling of each name, without repeats."""
@@ -68,12 +70,14 @@ class Variables:
         """One variable as regression columns, with a value for each sample."""
         if categorical or not self.is_numeric(name):
             codes, labels = self.levels(name)
-            return dummy_code(name, gather(codes, self.rows, -1), labels)
+            return dummy_code(name, gather(codes, self.rows, -1), labels, self.factors)
         return {name: gather(self.numbers(name), self.rows)}
 
 
-def dummy_code(name: str, codes: np.ndarray, labels: Sequence[str]) -> dict[str, np.ndarray]:
-    """An indicator ``name=level`` for each level but the first, NaN where the code is -1."""
+def dummy_code(
+    name: str, codes: np.ndarray, labels: Sequence[str], factors: Factors
+) -> dict[str, np.ndarray]:
+    """`indicators` of the levels that occur, which are noted in ``factors``."""
     present = np.flatnonzero(np.bincount(codes[codes >= 0]))
     n_values = int((codes >= 0).sum())
     if len(present) > min(MAX_LEVELS, max(2, n_values / 2)):
@@ -82,11 +86,17 @@ def dummy_code(name: str, codes: np.ndarray, labels: Sequence[str]) -> dict[str,
             f"such as {labels[present[0]]!r}. A factor has at most {MAX_LEVELS:,} levels and two "
             "samples a level on average: leave the column out, group it, or make it a number."
         )
-    if len(present) < 2:  # still a column, so that its missing values count
+    factors[name] = [labels[level] for level in present.tolist()]
+    return indicators(name, np.where(codes < 0, -1, np.searchsorted(present, codes)), factors[name])
+
+
+def indicators(name: str, codes: np.ndarray, levels: Sequence[str]) -> dict[str, np.ndarray]:
+    """A column ``name=level`` for each level but the first, NaN where the code is -1."""
+    if len(levels) < 2:  # still a column, so that its missing values count
         return {name: np.where(codes < 0, np.nan, 1.0)}
     return {
-        f"{name}={labels[level]}": np.where(codes < 0, np.nan, codes == level)
-        for level in present[1:]
+        f"{name}={level}": np.where(codes < 0, np.nan, codes == code)
+        for code, level in enumerate(levels[1:], start=1)
     }
 
 

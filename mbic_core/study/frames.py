@@ -6,18 +6,23 @@ import numpy as np
 
 from mbic_core.errors import InputError
 from mbic_core.files.genotypes import Genotypes
-from mbic_core.study.columns import dummy_code
+from mbic_core.study.columns import Factors, dummy_code, indicators
 from mbic_core.study.ids import ABSENT, Ids, gather, match
 
 
 def align(
-    data: Any, genotypes: Genotypes | None, row_index: Any | None, role: str
+    data: Any,
+    genotypes: Genotypes | None,
+    row_index: Any | None,
+    role: str,
+    factors: Factors | None = None,
 ) -> tuple[np.ndarray, list[str]]:
     """A Series or frame as a float64 matrix with a row for each sample of X, and column names.
 
     Rows are matched to ``genotypes`` by ID, or to ``row_index`` where X is a frame; with neither
     they stay as they are. A sample that ``data`` lacks is NaN. ``role`` is the argument's name:
-    text and categories are dummy-coded for ``"covariates"``, and refused otherwise.
+    text and categories are dummy-coded for ``"covariates"``, and refused otherwise. A column
+    in ``factors`` is coded by the levels given there, and any other factor is added to it.
     """
     frame = data.to_frame(role if data.name is None else data.name) if data.ndim == 1 else data
     if genotypes is not None:
@@ -28,10 +33,11 @@ def align(
     else:
         rows = _rows_by_label(frame.index, row_index, role)
 
+    factors = {} if factors is None else factors
     columns = [
         column
         for name, series in frame.items()
-        for column in _design(str(name), series, rows, role).items()
+        for column in _design(str(name), series, rows, role, factors).items()
     ]
     matrix = np.array([values for _, values in columns]).reshape(len(columns), len(rows)).T
     return matrix, [name for name, _ in columns]
@@ -71,8 +77,12 @@ def _rows_by_label(index: Any, row_index: Any, role: str) -> np.ndarray:
     return rows
 
 
-def _design(name: str, series: Any, rows: np.ndarray, role: str) -> dict[str, np.ndarray]:
+def _design(
+    name: str, series: Any, rows: np.ndarray, role: str, factors: Factors
+) -> dict[str, np.ndarray]:
     """A column as numbers, or as a factor if it is categorical or mostly text."""
+    if name in factors:
+        return indicators(name, _known_codes(name, series, rows, factors[name]), factors[name])
     if series.dtype.kind in "biuf":
         return {name: gather(series.to_numpy(np.float64, na_value=np.nan), rows)}
     codes, levels = series.factorize()
@@ -82,7 +92,7 @@ def _design(name: str, series: Any, rows: np.ndarray, role: str) -> dict[str, np
     is_factor = series.dtype.name == "category" or 2 * is_text.sum() > (codes >= 0).sum()
     if is_factor and role == "covariates":
         ranks = np.append(np.argsort(np.argsort(labels)), -1)
-        return dummy_code(name, gather(ranks[codes], rows, -1), sorted(labels))
+        return dummy_code(name, gather(ranks[codes], rows, -1), sorted(labels), factors)
     if is_text.any():
         row = is_text.argmax()
         remedy = ", or make the column categorical" if role == "covariates" else ""
@@ -93,8 +103,27 @@ def _design(name: str, series: Any, rows: np.ndarray, role: str) -> dict[str, np
     return {name: gather(numbers, rows)}
 
 
+def _known_codes(name: str, series: Any, rows: np.ndarray, known: list[str]) -> np.ndarray:
+    """Each sample's index into the known levels, or -1. The level "1" is also the number 1.0."""
+    codes, levels = series.factorize()
+    codes = gather(codes, rows, -1)
+    by_text = {label: code for code, label in enumerate(known)}
+    by_number = {_as_number(label): code for code, label in enumerate(known)}
+    recoded = np.full(len(levels) + 1, -1)
+    for code in np.unique(codes[codes >= 0]):
+        level = levels[code]
+        found = by_text.get(str(level), by_number.get(_as_number(level)))
+        if found is None:
+            raise InputError(
+                f"covariates: {name!r} holds {str(level)!r}, which the model has not seen; "
+                f"expected one of {', '.join(known[:12])}{', ...' * (len(known) > 12)}."
+            )
+        recoded[code] = found
+    return recoded[codes]
+
+
 def _as_number(value: Any) -> float:
     try:
         return float(value)
     except (TypeError, ValueError):
-        return np.nan
+        return float("nan")  # a new object, so that no dict finds it again

@@ -17,14 +17,16 @@ class Samples:
     genotypes: Any = None
     frame: Any = None
 
-    def table(self, data: Any, role: str) -> tuple[Floats, list[str]]:
+    def table(
+        self, data: Any, role: str, factors: dict[str, list[str]] | None = None
+    ) -> tuple[Floats, list[str]]:
         """`data` as a float matrix with one row per row of X, and its column names if any."""
         names: list[str] = []
         if hasattr(data, "iloc"):
             from mbic_core.study.frames import align
 
             index = None if self.frame is None else self.frame.index
-            data, names = align(data, self.genotypes, index, role)
+            data, names = align(data, self.genotypes, index, role, factors)
         try:
             if hasattr(data, "filled"):
                 data = data.astype(np.float64).filled(np.nan)
@@ -63,9 +65,14 @@ class Observations:
     y: Floats
     covariates: Floats  # one row per covariate
     covariate_names: list[str]
+    factors: dict[str, list[str]]  # the levels of categorical covariates
     weights: Floats | None
     offset: Floats | None
     dropped: dict[str, int]  # rows by reason; each under the first that applies
+
+
+def default_covariate_names(count: int) -> list[str]:
+    return [f"covariate {i}" for i in range(count)]
 
 
 class Context:
@@ -82,11 +89,12 @@ class Context:
         self.samples = samples
         self.unusable = {}
         self.covariates, self.names = np.empty((0, samples.count)), []
+        self.factors: dict[str, list[str]] = {}
         self.weights = self.offset = None
         if covariates is not None:
-            matrix, names = samples.table(covariates, "covariates")
+            matrix, names = samples.table(covariates, "covariates", self.factors)
             self.covariates = matrix.T
-            self.names = names or [f"covariate {i}" for i in range(matrix.shape[1])]
+            self.names = names or default_covariate_names(matrix.shape[1])
             self.unusable["missing covariate"] = np.isnan(matrix).any(axis=1)
         if weights is not None:
             self.weights = samples.vector(weights, "weights")
@@ -123,6 +131,7 @@ class Context:
             y,
             self.covariates.take(rows, axis=1),
             self.names,
+            self.factors,
             None if self.weights is None else self.weights[rows],
             None if self.offset is None else self.offset[rows],
             dropped,

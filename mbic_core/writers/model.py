@@ -1,12 +1,12 @@
 """A selected model, as a record for OUT.json and as a table for the terminal."""
 
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
 
 from mbic_core.files.genotypes import Genotypes
 from mbic_core.results.fit import Fit
+from mbic_core.results.tables import aligned
 from mbic_core.study.assemble import Study
 from mbic_core.writers.variants import selected_columns
 
@@ -50,16 +50,6 @@ def model_lines(fit: Fit, study: Study) -> list[str]:
     shown = {name: _as_list(columns[name]) for name in ("ID", *place, "BETA", "SE", "NEG_LOG10_P")}
     caution = "SE and p ignore the selection, so they overstate the evidence."
     return [*lines, *aligned(shown), caution]
-
-
-def aligned(columns: Mapping[str, Sequence[Any]]) -> list[str]:
-    """A header and rows, with the first column flush left and the others flush right."""
-    padded: list[list[str]] = []
-    for name, values in columns.items():
-        cells = [name, *(f"{v:.4g}" if isinstance(v, float) else str(v) for v in values)]
-        width, justify = max(map(len, cells)), str.rjust if padded else str.ljust
-        padded.append([justify(cell, width) for cell in cells])
-    return ["  " + "  ".join(row) for row in zip(*padded, strict=True)]
 
 
 def _as_list(column: Any) -> list[Any]:
