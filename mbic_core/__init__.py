@@ -23,6 +23,11 @@ if TYPE_CHECKING:
     from mbic_core.errors import InputError as InputError
     from mbic_core.files.genotypes import Genotypes as Genotypes
     from mbic_core.files.genotypes import open_genotypes as open_genotypes
+    from mbic_core.plots.evidence import Evidence as Evidence
+    from mbic_core.plots.model import plot_loci as plot_loci
+    from mbic_core.plots.model import plot_search as plot_search
+    from mbic_core.plots.scans import plot_manhattan as plot_manhattan
+    from mbic_core.plots.scans import plot_qq as plot_qq
     from mbic_core.results.conditions import Conditions as Conditions
     from mbic_core.results.fit import Fit as Fit
     from mbic_core.results.scan import Scan as Scan
@@ -33,6 +38,8 @@ if TYPE_CHECKING:
     from mbic_core.selection import select_many as select_many
     from mbic_core.sizes import best_by_size as best_by_size
     from mbic_core.sources.filters import Filters as Filters
+    from mbic_core.writers.report import save_report as save_report
+    from mbic_core.writers.weights import save_weights as save_weights
 
 # Each public name loads on first use: SciPy and Arrow cost more to import than a small search.
 _HOMES = {
@@ -47,6 +54,13 @@ _HOMES = {
     "scan_many": "scanning",
     "Fit": "results.fit",
     "Scan": "results.scan",
+    "Evidence": "plots.evidence",
+    "plot_loci": "plots.model",
+    "plot_search": "plots.model",
+    "plot_manhattan": "plots.scans",
+    "plot_qq": "plots.scans",
+    "save_report": "writers.report",
+    "save_weights": "writers.weights",
     "Filters": "sources.filters",
     "InputError": "errors",
     "bic_constants": "calibration.bic",
