@@ -20,6 +20,7 @@ from mbic_core.writers.record import write_json
 
 Result = TypeVar("Result", Fit, Scan)
 Outcomes = Mapping[str, Result | InputError] | Iterator[tuple[str, Result | InputError]]
+_PATHS_SHOWN = 6
 
 
 class Run:
@@ -29,6 +30,7 @@ class Run:
         self.arguments = arguments
         self.filters = Filters(arguments.maf, arguments.mac, arguments.geno)
         self.study = load_study(arguments)
+        self.traits = {name: t for name, t in self.study.traits.items() if isinstance(t, Trait)}
         self.records: dict[str, account.Record] = {name: {} for name in self.study.traits}
         # What to print below each trait's account. It waits until the files are in place, so
         # that a closed pipe cannot cost the results.
@@ -39,8 +41,7 @@ class Run:
         self, analyse_many: Callable[..., Outcomes[Result]]
     ) -> Iterator[tuple[str, Result]]:
         """The traits that could be analysed, each with its result. The others are recorded."""
-        study = self.study
-        traits = {name: t for name, t in study.traits.items() if isinstance(t, Trait)}
+        study, traits = self.study, self.traits
         errors = {name: t for name, t in study.traits.items() if isinstance(t, InputError)}
         with progress_bar() as progress:
             options = {
@@ -107,5 +108,8 @@ def run_analysis(
         analyse(run, outputs)
         write_json(outputs.open(".json"), run.record())
     status = run.report()
-    print("Wrote", ", ".join(map(str, outputs.paths)))
+    *paths, record = map(str, outputs.paths)
+    if len(paths) > _PATHS_SHOWN:
+        paths[_PATHS_SHOWN - 1 :] = [f"{len(paths) - _PATHS_SHOWN + 1:,} more"]
+    print(f"Wrote {', '.join(paths)} and {record}")
     return status

@@ -12,7 +12,7 @@ from mbic_core.files.tables import Table, read_table
 from mbic_core.study.assemble import Plan, Study, assemble
 
 
-def add_study_options(parser: argparse.ArgumentParser) -> None:
+def add_study_options(parser: argparse.ArgumentParser, *, counts: bool = False) -> None:
     files: dict[str, Any] = {"nargs": "+", "action": "extend", "type": Path, "metavar": "FILE"}
     prefixes = {**files, "metavar": "PREFIX"}
     names: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "NAME"}
@@ -39,9 +39,14 @@ def add_study_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--categorical", **names, help="columns whose numbers are only labels")
     group.add_argument(
         "--family",
-        choices=("gaussian", "binomial"),
+        type=str.lower,
+        choices=("gaussian", "binomial", "poisson") if counts else ("gaussian", "binomial"),
         help="default: binomial for a trait coded 0/1 or 1/2, otherwise gaussian",
     )
+    if counts:
+        group.add_argument(
+            "--offset-name", metavar="NAME", help="a column with coefficient 1, as log exposure"
+        )
     group.add_argument(
         "--rank-normalize", action="store_true", help="replace each trait by its normal scores"
     )
@@ -74,7 +79,7 @@ def add_study_options(parser: argparse.ArgumentParser) -> None:
 
 
 def load_study(arguments: argparse.Namespace) -> Study:
-    settings = {field.name: getattr(arguments, field.name) for field in fields(Plan)}
+    settings = {field.name: getattr(arguments, field.name, None) for field in fields(Plan)}
     for option in ("pheno_name", "covar_name", "categorical", "chr"):
         words = [name.strip() for word in settings[option] or () for name in word.split(",")]
         if words and not any(words):  # an unset shell variable must not mean "all"

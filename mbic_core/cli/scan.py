@@ -27,3 +27,5 @@ def _scan(run: Run, outputs: Outputs) -> None:
             best = int(scan.neg_log10_p.argmax())
             (name,) = run.study.names(scan.tested[[best]])
             run.findings[trait] = [f"Strongest: {name}, -log10 p = {scan.neg_log10_p[best]:.4g}"]
+            if run.traits[trait].family == "binomial":
+                run.findings[trait].append("Effects are from a linear model, not log odds.")

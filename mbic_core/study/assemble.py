@@ -28,6 +28,7 @@ class Plan:
     covar: Path | None = None
     covar_name: Sequence[str] = ()
     categorical: Sequence[str] = ()
+    offset_name: str | None = None
     no_ids: bool = False
     minus_nine: MinusNine | None = None
     family: Family | None = None
@@ -50,6 +51,7 @@ class Study:
     covariates: np.ndarray | None
     covariate_names: list[str]
     factors: Factors  # among the covariates
+    offset: np.ndarray | None
     account: Account
 
     def names(self, indices: Sequence[int] | np.ndarray) -> list[str]:
@@ -70,7 +72,16 @@ def assemble(data: Genotypes | Table, plan: Plan) -> Study:
     elif isinstance(data, Table) and not plan.covar:
         adjusters = cohort.own_variables() if plan.pheno else phenotypes
 
-    trait_names, covariate_names = _choose_variables(data, plan, phenotypes, adjusters)
+    offset, offset_names = None, []
+    if plan.offset_name is not None:
+        owner = phenotypes if adjusters.table.find(plan.offset_name) is None else adjusters
+        offset_names = owner.choose([plan.offset_name])
+        offset = ids.gather(owner.numbers(offset_names[0]), owner.rows)
+        cohort.samples.exclude(np.isnan(offset), f"missing {offset_names[0]}")
+
+    trait_names, covariate_names = _choose_variables(
+        data, plan, phenotypes, adjusters, offset_names
+    )
     own = next((v for v in (phenotypes, adjusters) if v.table is data), None)
     if isinstance(data, Table):
         own = own or cohort.own_variables()
@@ -89,13 +100,13 @@ def assemble(data: Genotypes | Table, plan: Plan) -> Study:
         column_names: list[str] = []
     else:
         assert own is not None
-        taken = {*trait_names, *covariate_names}
+        taken = {*trait_names, *covariate_names, *offset_names}
         X, tally, column_names = _table_columns(own, plan, taken, categorical)
 
     traits, text_columns = _read_traits(phenotypes, trait_names, plan, cohort.samples.kept)
     matrix = np.column_stack(list(covariates.values())) if covariates else None
     account = Account(cohort.samples, tally, cohort.files, text_columns)
-    return Study(X, column_names, traits, matrix, list(covariates), factors, account)
+    return Study(X, column_names, traits, matrix, list(covariates), factors, offset, account)
 
 
 @dataclass(frozen=True, eq=False)
@@ -196,19 +207,23 @@ def _n_matched(rows: np.ndarray) -> int:
 
 
 def _choose_variables(
-    data: Genotypes | Table, plan: Plan, phenotypes: Variables, adjusters: Variables
+    data: Genotypes | Table,
+    plan: Plan,
+    phenotypes: Variables,
+    adjusters: Variables,
+    offset: list[str],
 ) -> tuple[list[str], list[str]]:
     """The names of the traits and of the covariates. By default, all that their files hold."""
     traits, covariates = phenotypes.choose(plan.pheno_name), adjusters.choose(plan.covar_name)
     if not traits:
         if phenotypes.table is data:
             raise InputError("Name the table's response with --response, or give --pheno.")
-        traits = [name for name in phenotypes.columns if name not in covariates]
+        traits = [name for name in phenotypes.columns if name not in covariates + offset]
     if plan.covar and not covariates:
-        covariates = [name for name in adjusters.columns if name not in traits]
+        covariates = [name for name in adjusters.columns if name not in traits + offset]
     if both := [name for name in traits if name in covariates]:
         raise InputError(f"{both[0]!r} is both a trait and a covariate; it can be only one.")
-    if not traits or (plan.covar and not covariates):
+    if not traits or (plan.covar and not covariates and offset != list(adjusters.columns)):
         raise InputError(
             "The phenotypes and covariates have the same columns. "
             "Tell them apart with --pheno-name and --covar-name."

@@ -71,7 +71,7 @@ def trait_lines(name: str, record: Record, noun: str) -> Iterator[str]:
     yield f"Trait {name}: {record['n_samples']:,} samples, {record['n_candidates']:,} candidates"
     if record["cases"] is not None:
         cases = f"cases and {record['controls']:,} controls, coded {record['coding']}"
-        yield _counted(record["cases"], f"{cases}; effects are from a linear model")
+        yield _counted(record["cases"], cases)
     yield from _reasons({"no value": record["n_missing"]}, "samples excluded")
     yield from _reasons(record["candidates_excluded"], f"{noun} excluded")
     if imputed := record["imputed_values"]:

@@ -2,12 +2,16 @@
 
 import errno
 import os
+import re
+from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from types import TracebackType
 from typing import BinaryIO, Self
 
 from mbic_core.errors import InputError
+
+_LABEL_LENGTH = 80
 
 
 class Outputs:
@@ -64,6 +68,21 @@ class Outputs:
                     file.close()
                 for path, file in self._files.items():
                     os.replace(file.name, path)
+
+
+def file_labels(names: Iterable[str]) -> dict[str, str]:
+    """Each name as a safe part of a file name, distinct even where letter case is ignored."""
+    labels: dict[str, str] = {}
+    taken = set()
+    for name in names:
+        label = stem = re.sub(r"[^\w.-]", "_", name, flags=re.ASCII)[:_LABEL_LENGTH]
+        number = 1
+        while label.lower() in taken:
+            number += 1
+            label = f"{stem}-{number}"
+        taken.add(label.lower())
+        labels[name] = label
+    return labels
 
 
 def _discard(draft: BinaryIO) -> None:

@@ -6,24 +6,34 @@ import pyarrow as pa
 
 from mbic_core.files.genotypes import Genotypes
 from mbic_core.results.fit import Fit
-from mbic_core.results.tables import aligned
+from mbic_core.results.summary import describe_model
+from mbic_core.results.tables import aligned, set_columns
 from mbic_core.study.assemble import Study
 from mbic_core.writers.variants import selected_columns
 
 
 def model_record(fit: Fit, study: Study) -> dict[str, Any]:
-    selected = zip(fit.selected, study.names(fit.selected), fit.coef, fit.stderr, strict=True)
+    selected = zip(fit.selected, fit.names, fit.coef, fit.stderr, strict=True)
+    misses = fit.near_misses
     return {
         "criterion": fit.criterion,
         "strategy": fit.strategy,
         "max_size": fit.max_size,
         "stopped": fit.stopped,
         "value": fit.value,
+        "deviance": fit.deviance,
         "rss": fit.rss,
+        "structure": fit.structure,
+        "firth": fit.firth,
+        "dispersion": fit.dispersion,
         "intercept": fit.intercept,
-        "covariate_effects": dict(zip(study.covariate_names, fit.covariate_coef, strict=True)),
+        "covariate_effects": dict(zip(fit.covariate_names, fit.covariate_coef, strict=True)),
         "selected": [
             dict(zip(("index", "id", "beta", "se"), row, strict=True)) for row in selected
+        ],
+        "near_misses": [
+            {"id": name, "change": change}
+            for name, change in (zip(misses.names, misses.change, strict=True) if misses else ())
         ],
         "steps": [
             {
@@ -37,19 +47,28 @@ def model_record(fit: Fit, study: Study) -> dict[str, Any]:
     }
 
 
-def model_lines(fit: Fit, study: Study) -> list[str]:
+def search_lines(fit: Fit) -> list[str]:
+    models = {"binomial": " of logistic models", "poisson": " of log-linear models"}
     lines = [
-        f"Selected {len(fit.selected)} by {fit.strategy} search: {fit.criterion} = {fit.value:.3f}"
+        *describe_model(fit),
+        f"Selected {len(fit.selected)} by {fit.strategy} search{models.get(fit.family, '')}: "
+        f"{fit.criterion} = {fit.value:.3f}",
     ]
     if fit.stopped == "max_size":
         lines.append(f"The search stopped at --max-size {fit.max_size}; more may belong.")
+    return lines
+
+
+def model_lines(fit: Fit, study: Study) -> list[str]:
     if not len(fit.selected):
-        return lines
+        return []
     columns = selected_columns(fit, study)
     place = ("CHROM", "POS", "A1", "A2", "A1_FREQ") if isinstance(study.X, Genotypes) else ()
-    shown = {name: _as_list(columns[name]) for name in ("ID", *place, "BETA", "SE", "NEG_LOG10_P")}
-    caution = "SE and p ignore the selection, so they overstate the evidence."
-    return [*lines, *aligned(shown), caution]
+    effect = ("BETA", "SE", "OR") if fit.family == "binomial" else ("BETA", "SE")
+    shown = {name: _as_list(columns[name]) for name in ("ID", *place, *effect, "NEG_LOG10_P")}
+    if fit.proxies is not None:
+        shown["SET_SIZE"] = set_columns(fit)["set_size"]
+    return [*aligned(shown), "SE and p ignore the selection, so they overstate the evidence."]
 
 
 def _as_list(column: Any) -> list[Any]:
