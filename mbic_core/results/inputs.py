@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from mbic_core.arrays import Indices
+from mbic_core.arrays import Indices, Mask
 from mbic_core.results.proxies import Proxies
 
 if TYPE_CHECKING:
@@ -43,9 +43,15 @@ def inputs_of(
     columns = selected if proxies is None else np.union1d(selected, proxies.index)
     variants = read_variants(genotypes, columns)
     ids = {variants[j].id for j in selected.tolist()}.difference(NO_ID)
-    namesakes = read_variants(genotypes, np.flatnonzero(genotypes.variants.mask(ids)))
+    namesakes = read_variants(genotypes, np.flatnonzero(with_ids(genotypes, ids)))
     counts = Counter(variant.id for variant in namesakes.values())
     return Inputs(variants, sorted(id_ for id_ in ids if counts[id_] > 1), factors)
+
+
+def with_ids(genotypes: "Genotypes", ids: set[str]) -> Mask:
+    from mbic_core.files.arrays import is_in, to_numpy  # a search on a matrix never loads Arrow
+
+    return to_numpy(is_in(genotypes.variants.id, ids))
 
 
 def read_variants(genotypes: "Genotypes", columns: Indices) -> dict[int, Variant]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from mbic_core.arrays import Indices, Mask
 from mbic_core.errors import InputError
-from mbic_core.results.inputs import NO_ID, Variant, read_variants
+from mbic_core.results.inputs import NO_ID, Variant, read_variants, with_ids
 from mbic_core.sources.candidates import Candidates
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def match(fit: "Fit", candidates: Candidates) -> Match:
 
 def _match_variants(fit: "Fit", wanted: list[Variant], genotypes: "Genotypes") -> Match:
     assert fit.inputs is not None
-    likely = genotypes.variants.mask({v.id for v in wanted}.difference(NO_ID))
+    likely = with_ids(genotypes, {v.id for v in wanted}.difference(NO_ID))
     likely |= np.isin(genotypes.variants.positions(), [v.pos for v in wanted if v.pos > 0])
     same_width = len(likely) == fit.n_columns
     if same_width:
