@@ -101,7 +101,8 @@ def _criterion(arguments: argparse.Namespace) -> Criterion | str:
 
 def _select(settings: dict[str, Any], run: Run, outputs: Outputs) -> None:
     study, labels = run.study, file_labels(run.study.traits)
-    results = run.results(partial(_select_by_family, run, **settings))
+    families = {name: trait.family for name, trait in run.traits.items()}
+    results = run.results(partial(select_many, family=families, offset=study.offset, **settings))
     fits = {trait: _with_names(fit, study) for trait, fit in results}
     for trait, fit in fits.items():
         write_selected(outputs.open(".selected.tsv"), trait, fit, study)
@@ -113,17 +114,6 @@ def _select(settings: dict[str, Any], run: Run, outputs: Outputs) -> None:
         _write_report(run, fits, outputs)
     for trait, fit in fits.items():
         run.records[trait] |= _hand_over(fit, labels[trait], outputs)
-
-
-def _select_by_family(
-    run: Run, X: Any, traits: dict[str, Any], **options: Any
-) -> dict[str, Fit | InputError]:
-    """Traits of one family share their passes. The results keep the order of the traits."""
-    fits: dict[str, Fit | InputError] = {}
-    for family in dict.fromkeys(trait.family for trait in run.traits.values()):
-        alike = {name: y for name, y in traits.items() if run.traits[name].family == family}
-        fits |= select_many(X, alike, family=family, offset=run.study.offset, **options)
-    return {name: fits[name] for name in traits}
 
 
 def _with_names(fit: Fit, study: Study) -> Fit:
