@@ -35,7 +35,8 @@ def match(fit: "Fit", candidates: Candidates) -> Match:
     unswapped, same_width = np.zeros(len(fit.selected), bool), candidates.shape[1] == fit.n_columns
     if same_width and candidates.names(fit.selected) == fit.names:
         return Match(fit.selected, unswapped, [])
-    if fit.named and (candidates.labels is not None or candidates.genotypes is not None):
+    named = fit.named or fit.variants is not None
+    if named and (candidates.labels is not None or candidates.genotypes is not None):
         owners = defaultdict(list)
         for j, name in enumerate(candidates.names(np.arange(candidates.shape[1]))):
             owners[name].append(j)
