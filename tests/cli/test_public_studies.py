@@ -65,6 +65,7 @@ def test_lct_as_bed_and_vcf(mbic, real_data):
 
 def test_maize_traits_as_published(mbic, real_data):
     prefix = real_data / "maize_mdp" / "maize_mdp"
-    clean = mbic("select --bfile", prefix, "--pheno", f"{prefix}.pheno.tsv").table
+    select = "select --structure none --bfile"  # the mixed model selects nothing to compare
+    clean = mbic(select, prefix, "--pheno", f"{prefix}.pheno.tsv").table
     published = prefix.parent / "original" / "mdp_traits.txt"
-    assert_same_model(mbic("select --bfile", prefix, "--pheno", published).table, clean)
+    assert_same_model(mbic(select, prefix, "--pheno", published).table, clean)

@@ -29,6 +29,9 @@ def assert_identical(loaded, original):
 FITS = {
     "genotypes": lambda genotypes: mc.select(genotypes, Y, covariates=SITES),
     "matrix": lambda _: mc.select(DOSES, Y, "bic", strategy="backward"),
+    "binomial": lambda genotypes: mc.select(
+        genotypes, Y > 0.5, family="binomial", structure="mixed"
+    ),
     "empty": lambda genotypes: mc.select(genotypes, Y[::-1]),
 }
 
