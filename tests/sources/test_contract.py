@@ -1,7 +1,5 @@
 """One contract over every kind of storage, and every kernel that this processor runs."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +8,7 @@ from scipy import sparse
 
 import mbic_core as mc
 from mbic_core import _sweep
+from mbic_core.files.variants import Variants
 from mbic_core.sources.candidates import Candidates
 
 
@@ -19,7 +18,9 @@ class InMemoryGenotypes:
 
     def __init__(self, G, parts):
         self.shape, self.parts = G.shape, parts
-        self.variants = SimpleNamespace(ids=lambda indices: [f"v{j}" for j in indices])
+        self.variants = Variants.from_records(
+            ("1", j, f"v{j}", "G", "A") for j in range(G.shape[1])
+        )
 
 
 def memory_map(G, folder):
