@@ -116,7 +116,7 @@ cdef class Search:
 
     cdef Move best_swap(self) noexcept nogil:
         """With b = beta_i / sqrt(v_i) and t = B_ij / sqrt(v_i), swapping member i for column j
-        lowers RSS by (s_j + t b)^2 / (d_j + t^2) - b^2 = (s_j^2 + 2 s_j t b - b^2 d_j) / (d_j + t^2).
+        lowers RSS by (s + t b)^2 / (d + t^2) - b^2 = (s^2 + 2 s t b - b^2 d) / (d + t^2).
         """
         cdef Move move = Move(-1, -1, 0)
         cdef index i, j, m = self.qr.m, label, best_label = 0

@@ -38,7 +38,8 @@ cdef class UpdatedQR:
         self.working = working
         self.m = working.size
         cdef double[:, ::1] per_column = np.empty((3, self.m + 1))
-        self.products, self.remainders, self.row_scratch = per_column[0], per_column[1], per_column[2]
+        self.products, self.remainders = per_column[0], per_column[1]
+        self.row_scratch = per_column[2]
         self.take_new_rows()
         self.price_columns()
 
@@ -159,7 +160,9 @@ cdef class UpdatedQR:
         for i in range(slot, last):
             self.members[i] = self.members[i + 1]
             self.inverse[i, i] = 0
-            memcpy(&self.inverse[i, i + 1], &self.inverse[i + 1, i + 1], (last - i) * sizeof(double))
+            memcpy(
+                &self.inverse[i, i + 1], &self.inverse[i + 1, i + 1], (last - i) * sizeof(double)
+            )
         if slot < last:
             memmove(
                 &self.regression[slot, 0], &self.regression[slot + 1, 0],
@@ -185,12 +188,12 @@ cdef class UpdatedQR:
         return self.heed_signals()
 
     cdef void refresh(self) noexcept nogil:
-        cdef index i, l, k = self.k, width = self.m + 1
+        cdef index i, slot, k = self.k, width = self.m + 1
         if not k:
             return
         for i in range(k):
-            for l in range(i, k):
-                self.inverse[i, l] = self.rotated[i, self.members[l]]
+            for slot in range(i, k):
+                self.inverse[i, slot] = self.rotated[i, self.members[slot]]
         invert_upper(k, &self.inverse[0, 0], self.inverse.shape[1])
         memcpy(&self.regression[0, 0], &self.rotated[0, 0], k * width * sizeof(double))
         multiply_by_upper(

@@ -30,7 +30,7 @@ def score_claims(
     cdef Py_ssize_t j, claim, m = scores.shape[0]
     cdef double[::1] inside = np.empty(m)
     cdef const double *anchor
-    cdef double a, b, c, outside
+    cdef double a, b, c, bound, outside
     with nogil:
         for j in range(m):
             inside[j] = sqrt(explained[j]) + basis_error * error_scales[j]
@@ -39,7 +39,8 @@ def score_claims(
             anchor = &products[anchors[claim], 0]
             a, b, c = terms[claim, 0], terms[claim, 1], terms[claim, 2]
             for j in range(m):
-                scores[j] = max(scores[j], a * fabs(anchor[j]) + b * inside[j] + c * error_scales[j])
+                bound = a * fabs(anchor[j]) + b * inside[j] + c * error_scales[j]
+                scores[j] = max(scores[j], bound)
         for j in range(m):
             outside = norms[j] - inside[j] * inside[j]
             scores[j] = scores[j] / sqrt(outside) if outside > 0 else INFINITY

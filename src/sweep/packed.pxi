@@ -87,7 +87,8 @@ cdef class Digits:
         self.first_row = np.zeros(width + 1, np.intp)
         self.units = np.empty(width)
         for v in range(width):
-            self.first_row[v + 1] = self.first_row[v] + self.choose_unit(v, vectors[v], tolerance[v])
+            n_digits = self.choose_unit(v, vectors[v], tolerance[v])
+            self.first_row[v + 1] = self.first_row[v] + n_digits
         self.rows = aligned_zeros(self.first_row[width], samples.padded, np.int8)
         self.row_sums = np.zeros(self.first_row[width], np.int64)
         self.errors = np.empty((width, vectors.shape[1]))
@@ -154,7 +155,8 @@ cdef class Digits:
         if self.by_sample is None:
             by_sample = aligned_zeros(self.samples.padded, stride, np.int8)
             planes = np.asarray(self.rows).reshape(n_rows, -1, 4, CHUNK_BYTES)
-            by_sample.reshape(-1, CHUNK_BYTES, 4, stride)[..., :n_rows] = planes.transpose(1, 3, 2, 0)
+            in_order = by_sample.reshape(-1, CHUNK_BYTES, 4, stride)
+            in_order[..., :n_rows] = planes.transpose(1, 3, 2, 0)
             self.by_sample = by_sample
         cdef const int8_t[:, ::1] digits = self.by_sample
         cdef uint32_t[::1] scratch = np.empty(self.samples.n_stored, np.uint32)
