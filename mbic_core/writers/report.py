@@ -14,6 +14,7 @@ from mbic_core.plots.evidence import Evidence
 from mbic_core.plots.model import DEFAULT_LOCI, plot_loci, plot_search
 from mbic_core.plots.scans import plot_manhattan, plot_qq
 from mbic_core.results.fit import Fit
+from mbic_core.results.inputs import read_variants
 from mbic_core.results.summary import CAUTION, EMPTY, describe
 from mbic_core.results.tables import (
     Columns,
@@ -29,10 +30,11 @@ if TYPE_CHECKING:
 
 PROXIES_SHOWN = 10  # for each signal
 _FORMATS = {
-    "pos": ",", "coef": "#.3g", "stderr": "#.3g", "odds_ratio": "#.3g", "rate_ratio": "#.3g",
+    "pos": ",", "coef": "#.3g", "stderr": "#.3g", "odds_ratio": ".4g", "rate_ratio": ".4g",
     "neg_log10_p": ".1f", "variance_explained": ".1%", "r2": ".3f", "change": ".2f",
     "weight": ".3f",
 }  # fmt: skip
+_ROWS_UNFOLDED = 15
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _HEADINGS = {
     "name": "Name", "chrom": "Chr", "pos": "Position", "a1": "A1", "a2": "A2", "coef": "Effect",
@@ -104,7 +106,9 @@ def _findings(evidence: Evidence) -> Iterator[str]:
             else "One that remains did not earn its penalty."
         )
     )
-    pair = _image(plot_qq(evidence), "QQ plot"), _image(plot_search(fit), "The criterion by move")
+    pair = [_image(plot_qq(evidence), "QQ plot")]
+    if len(fit.steps) > 1:
+        pair.append(_image(plot_search(fit), "The criterion by move"))
     yield f'<div class="pair">{"".join(pair)}</div>'
     if len(fit.selected) and evidence.genotypes is not None:
         few = len(fit.selected) <= DEFAULT_LOCI
@@ -114,8 +118,12 @@ def _findings(evidence: Evidence) -> Iterator[str]:
         yield _note(f"The diamond is the selected variant.{rings}")
     if fit.near_misses is not None and len(fit.near_misses.index):
         yield "<h3>Nearest misses</h3>"
-        yield _note("Adding one of these would change the criterion least. Lower is better.")
-        yield _table({"name": fit.near_misses.names, "change": fit.near_misses.change})
+        yield _note("By how much the criterion would rise if one of these were added.")
+        misses: Columns = {"name": fit.near_misses.names}
+        if evidence.genotypes is not None:
+            variants = read_variants(evidence.genotypes, fit.near_misses.index).values()
+            misses |= {"chrom": [v.chrom for v in variants], "pos": [v.pos for v in variants]}
+        yield _table(misses | {"change": fit.near_misses.change})
 
 
 def _model(fit: Fit) -> Iterator[str]:
@@ -136,8 +144,9 @@ def _model(fit: Fit) -> Iterator[str]:
     rows = np.flatnonzero(fit.proxies.in_set & (rank < PROXIES_SHOWN)).tolist()
     shown = "signal", "name", "chrom", "pos", "r2", "change", "weight"
     table: Columns = {n: [proxies[n][row] for row in rows] for n in shown if n in proxies}
-    yield _note("A 95% set holds the fewest proxies with 95% of the weight of replacing a signal.")
-    yield f"<details><summary>The members of each set (up to {PROXIES_SHOWN})</summary>"
+    yield _note("A signal's 95% set is the fewest variants that hold 95% of its proxies' weight.")
+    state = " open" if len(rows) <= _ROWS_UNFOLDED else ""
+    yield f"<details{state}><summary>The members of each set (up to {PROXIES_SHOWN})</summary>"
     yield f"{_table(table)}</details>"
 
 
@@ -148,11 +157,15 @@ def _interval(start: int, end: int, elsewhere: int) -> str:
 
 def _table(columns: Columns) -> str:
     shown = {
-        _HEADINGS[name]: [format(value, _FORMATS.get(name, "")) for value in values]
+        _HEADINGS[name]: [_cell(value, _FORMATS.get(name)) for value in values]
         for name, values in columns.items()
         if name in _HEADINGS
     }
     return f'<div class="table">{html_table(shown)}</div>'
+
+
+def _cell(value: object, spec: str | None) -> str:
+    return str(value) if spec is None else format(value, spec).removesuffix(".")
 
 
 def _lines(lines: Iterable[str]) -> str:

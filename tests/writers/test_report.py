@@ -33,7 +33,7 @@ def test_the_page_is_self_contained_and_names_stay_text(tmp_path):
     page = Page((tmp_path / "report.html").read_text())
     assert "script" not in page.tags
     assert {MARKUP, f"{MARKUP}3", "=1+1", "No candidate lowers the criterion."} <= set(page.text)
-    assert [link[:15] for link in page.links] == ["#trait-1", "#trait-2", *["data:image/png;"] * 7]
+    assert [link[:15] for link in page.links] == ["#trait-1", "#trait-2", *["data:image/png;"] * 6]
 
     cell = Page(fits[MARKUP]._repr_html_())
     assert "script" not in cell.tags
