@@ -31,7 +31,11 @@ def write(path, doses, order=slice(None), swap=(), **properties):
     doses[:, swap], a1[swap], a2[swap] = 2 - doses[:, swap], a2[swap], a1[swap]
     ids = [f"s{i}" for i in range(len(doses))]
     columns = {name: values[order].tolist() for name, values in columns.items()}
-    to_bed(path, np.ascontiguousarray(doses[:, order]), {"fid": ids, "iid": ids, **columns})
+    to_bed(
+        path,
+        np.ascontiguousarray(doses[:, order]),
+        {"fid": ids, "iid": ids, "sex": [1] * len(ids), **columns},
+    )
     return mc.open_genotypes(path)
 
 

@@ -12,7 +12,8 @@ from mbic_core.writers.tsv import Column, as_cell, write_tsv
 
 _DIGITS = 12
 _ID_TEMPLATE = "@:#:$1:$2"  # the alleles in ASCII order, so that a swap keeps the ID
-_STANDARD_CHROMOSOME = re.compile(r"(?:chr)?(\d+|X|Y|XY|MT)", re.IGNORECASE)
+_STANDARD_CHROMOSOME = re.compile(r"(?:chr)?(\d+|X|Y|XY|MT?)", re.IGNORECASE)
+_HAPLOID = ("Y", "MT")  # plink2 scores these from 0 to 1, where a fit counts 0 to 2
 
 
 def save_weights(fit: Fit, path: str | os.PathLike[str]) -> list[str]:
@@ -27,7 +28,7 @@ def write_weights(file: BinaryIO, fit: Fit) -> None:
     columns: dict[str, Column] = {
         "#ID": [v.id for v in variants] if _ids_serve(fit) else list(map(_coordinates, variants)),
         "ALT": [v.a1 for v in variants],
-        "BETA": fit.coef,
+        "BETA": fit.coef * [2 if _plink2_chromosome(v) in _HAPLOID else 1 for v in variants],
         "REF": [v.a2 for v in variants],
         "ALT_FREQS": fit.means / 2,  # from which plink2 fills in missing calls
         "CHROM": [v.chrom for v in variants],
@@ -58,6 +59,12 @@ def _ids_serve(fit: Fit) -> bool:
 
 def _coordinates(variant: Variant) -> str:
     """What plink2 makes of `_ID_TEMPLATE`."""
+    alleles = sorted([variant.a1, variant.a2])
+    return ":".join([_plink2_chromosome(variant), str(variant.pos), *alleles])
+
+
+def _plink2_chromosome(variant: Variant) -> str:
     standard = _STANDARD_CHROMOSOME.fullmatch(variant.chrom)
-    chrom = standard[1].upper() if standard else variant.chrom
-    return ":".join([chrom, str(variant.pos), *sorted([variant.a1, variant.a2])])
+    if standard is None:
+        return variant.chrom
+    return "MT" if standard[1].upper() == "M" else standard[1].upper()

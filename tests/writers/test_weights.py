@@ -14,6 +14,7 @@ NAMINGS = {
     "unique": {},
     "none": {"sid": ["."] * 20, "chromosome": ["chr2"] * 20},
     "repeated": {"sid": ["a", "b"] * 10},
+    "haploid": {"sid": ["."] * 20, "chromosome": ["X"] * 5 + ["Y"] * 5 + ["chrM"] * 10},
     "formulas": {"sid": [f"=1+{j}" for j in range(20)]},
 }
 
