@@ -27,7 +27,7 @@ def align(
     frame = data.to_frame(role if data.name is None else data.name) if data.ndim == 1 else data
     if genotypes is not None:
         frame = _indexed_by_id(frame, role)
-        rows = match(Ids.of_samples(genotypes.samples), _ids(frame.index, role))
+        rows = match(Ids.of_samples(genotypes.samples), index_ids(frame.index, role))
     elif row_index is None or frame.index.equals(row_index):
         rows = np.arange(len(frame))
     else:
@@ -55,7 +55,7 @@ def _indexed_by_id(frame: Any, role: str) -> Any:
     return frame
 
 
-def _ids(index: Any, role: str) -> Ids:
+def index_ids(index: Any, role: str) -> Ids:
     if index.nlevels > 2:
         raise InputError(f"{role} has {index.nlevels} index levels; expected IID, or FID and IID.")
     *fid, iid = (list(map(str, index.get_level_values(level))) for level in range(index.nlevels))

@@ -1,5 +1,6 @@
 """A user's kinship matrix, put in the order of X's rows."""
 
+import os
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,21 +8,26 @@ import numpy as np
 
 from mbic_core.arrays import Floats, Indices
 from mbic_core.errors import InputError
+from mbic_core.files.kinship import Kinship, Square, Triangle, read_kinship
+from mbic_core.study.frames import index_ids
+from mbic_core.study.ids import Ids, match
 
 
 @dataclass(frozen=True)
 class AlignedKinship:
-    matrix: np.ndarray
+    matrix: Square | Triangle
     positions: Indices  # of each row of X in the matrix; -1 where it has none
 
     def among(self, rows: Indices) -> Floats:
         """A new matrix for some rows of X, scaled to a mean diagonal of 1."""
-        at = self.positions[rows]
-        matrix = self.matrix[np.ix_(at, at)].astype(np.float64, copy=False)
+        matrix = self.matrix.among(self.positions[rows])
         if not np.isfinite(matrix).all():
-            raise InputError("kinship holds NaN or infinity for a pair of the samples analysed")
+            raise InputError(
+                "kinship holds NaN or infinity for a pair of the samples analysed; leave out the "
+                "samples whose kinship is unknown"
+            )
         scale = matrix.trace() / len(matrix)
-        if not scale > 0 or np.abs(matrix - matrix.T).max() > 1e-4 * scale:
+        if not scale > 0 or (matrix - matrix.T).max() > 1e-4 * scale:
             raise InputError(
                 "kinship must be symmetric with a positive diagonal, as a covariance matrix is"
             )
@@ -30,11 +36,51 @@ class AlignedKinship:
 
 
 def align_kinship(kinship: Any, samples: Any) -> AlignedKinship:
-    """`samples` is an observations.Samples."""
+    """A file or frame is matched to the observations.Samples by ID; an array has their order."""
+    if isinstance(kinship, str | os.PathLike):
+        kinship = read_kinship(kinship)
+    if isinstance(kinship, Kinship):
+        return AlignedKinship(kinship.matrix, match(_ids(samples), Ids.of_samples(kinship.samples)))
+    if hasattr(kinship, "iloc") and kinship.ndim == 2:
+        return _align_frame(kinship, samples)
     matrix = np.asarray(kinship)
     if matrix.shape != (samples.count, samples.count) or matrix.dtype.kind not in "iuf":
         raise InputError(
             f"kinship is {matrix.dtype} of shape {matrix.shape}; expected a row and a column of "
             f"numbers for each of the {samples.count:,} rows of X"
         )
-    return AlignedKinship(matrix, np.arange(samples.count))
+    return AlignedKinship(Square(matrix), np.arange(samples.count))
+
+
+def _ids(samples: Any) -> Ids:
+    if samples.genotypes is not None:
+        return Ids.of_samples(samples.genotypes.samples)
+    if samples.frame is None:
+        raise InputError(
+            "kinship has sample IDs but X has none to match them with; pass X as a frame indexed "
+            "by ID, or kinship as an array in the order of X's rows"
+        )
+    return index_ids(samples.frame.index, "X")
+
+
+def _align_frame(frame: Any, samples: Any) -> AlignedKinship:
+    # Row numbers would match IDs such as 1, 2, 3..., each to the wrong sample.
+    if samples.genotypes is not None and all(
+        axis.names == [None] and axis.dtype.kind in "iu" for axis in frame.axes
+    ):
+        raise InputError(
+            "kinship is labelled by what look like row numbers. Label it by sample ID (as text, "
+            "or with a named index), or use to_numpy if it is in the order of the genotypes."
+        )
+    rows, columns = (index_ids(axis, "kinship") for axis in frame.axes)
+    if sorted(rows.full()) != sorted(columns.full()):
+        raise InputError(
+            f"kinship has the rows {rows.examples()}... and the columns {columns.examples()}...; "
+            "expected the same sample IDs as its index and its columns"
+        )
+    positions = match(_ids(samples), rows)
+    try:
+        values = frame.to_numpy(np.float64, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"kinship must hold numbers: {error}") from None
+    return AlignedKinship(Square(values[:, match(rows, columns)]), positions)
