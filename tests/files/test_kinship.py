@@ -10,7 +10,7 @@ from oracle import doses, write_bed
 from mbic_core.errors import InputError
 from mbic_core.files.kinship import read_kinship
 
-N = 50
+N = 52  # PLINK 2 wants 50, and zeros in the padding bits
 IDS = [f"s{i}" for i in range(N)]
 ORDER = np.array([49, 0, 3, 37, 1])
 G = doses(np.random.default_rng(0), N, 200, least_frequency=0.3)
