@@ -62,7 +62,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the correction (default: auto for genotypes, none for --table)",
     )
     group.add_argument(
-        "--kinship", type=Path, metavar="FILE", help="default: estimated from the genotypes"
+        "--kinship",
+        type=Path,
+        metavar="FILE",
+        help="a .rel, .king, .grm or square table (default: from the genotypes)",
     )
 
     group = parser.add_argument_group("results")
@@ -83,10 +86,6 @@ def run(arguments: argparse.Namespace) -> ExitCode:
         "structure": arguments.structure,
         "proxies": not arguments.no_proxies,
     }
-    if arguments.kinship:
-        from mbic_core.files.kinship import read_kinship
-
-        settings["kinship"] = read_kinship(arguments.kinship)
     return run_analysis(arguments, partial(_select, settings))
 
 
@@ -102,7 +101,8 @@ def _criterion(arguments: argparse.Namespace) -> Criterion | str:
 def _select(settings: dict[str, Any], run: Run, outputs: Outputs) -> None:
     study, labels = run.study, file_labels(run.study.traits)
     families = {name: trait.family for name, trait in run.traits.items()}
-    results = run.results(partial(select_many, family=families, offset=study.offset, **settings))
+    settings = settings | {"family": families, "offset": study.offset, "kinship": study.kinship}
+    results = run.results(partial(select_many, **settings))
     fits = {trait: _with_names(fit, study) for trait, fit in results}
     for trait, fit in fits.items():
         write_selected(outputs.open(".selected.tsv"), trait, fit, study)

@@ -66,7 +66,7 @@ class Evidence:
     @cached_property
     def before(self) -> Scan:
         """Each candidate alone, with the covariates."""
-        return scan(self._X, self._y, self._covariates, **self._options)
+        return self._scan(self._X, self._covariates)
 
     @cached_property
     def after(self) -> Scan:
@@ -74,7 +74,7 @@ class Evidence:
         if not len(self.fit.selected):
             return self.before
         given = np.hstack([self._covariates, self._signals])
-        return scan(self._X, self._y, given, **self._options)
+        return self._scan(self._X, given)
 
     @property
     def caveat(self) -> str:
@@ -91,13 +91,22 @@ class Evidence:
             raise InputError("a locus view needs genotypes, but X is a matrix")
         window = self.genotypes.restrict(self._window(int(self.fit.selected[signal])))
         given = np.hstack([self._covariates, np.delete(self._signals, signal, axis=1)])
-        local = scan(window, self._y, given, **self._options)
+        local = self._scan(window, given)
         left_out = np.isnan(self._y) | np.isnan(self._covariates).any(axis=1)
         likeness = scan(
             window, np.where(left_out, np.nan, self._signals[:, signal]), **self._options
         )
         t2 = likeness.statistic[np.searchsorted(likeness.tested, local.tested)] ** 2
         return Locus(local, t2 / (t2 + likeness.freedom))
+
+    def _scan(self, X: Any, given: Floats) -> Scan:
+        result = scan(X, self._y, given, **self._options)
+        if result.n_samples != self.fit.n_samples:
+            raise InputError(
+                f"these data have {result.n_samples:,} usable samples but the fit had "
+                f"{self.fit.n_samples:,}; make y NaN for those that it left out"
+            )
+        return result
 
     def _window(self, column: int) -> Mask:
         """The nearest variants on the chromosome, reaching as far as the signal's 95% set."""

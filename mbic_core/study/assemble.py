@@ -8,12 +8,14 @@ import numpy as np
 
 from mbic_core.errors import InputError
 from mbic_core.files.genotypes import Genotypes
+from mbic_core.files.kinship import read_kinship
 from mbic_core.files.samples import Samples, read_samples
 from mbic_core.files.tables import Table, read_list, read_table
 from mbic_core.study import candidates, ids
 from mbic_core.study.account import Account, Joined, Tally
 from mbic_core.study.columns import Factors, MinusNine, Variables, variable_columns
 from mbic_core.study.ids import ABSENT, Ids
+from mbic_core.study.kinship import AlignedKinship
 from mbic_core.study.traits import Family, TextColumnError, Trait, read_trait
 
 _PEDIGREE = ("SID", "PAT", "MAT")
@@ -39,6 +41,7 @@ class Plan:
     exclude: Sequence[Path] = ()
     chr: Sequence[str] = ()
     condition_list: Path | None = None
+    kinship: Path | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +55,7 @@ class Study:
     covariate_names: list[str]
     factors: Factors  # among the covariates
     offset: np.ndarray | None
+    kinship: AlignedKinship | None
     account: Account
 
     def names(self, indices: Sequence[int] | np.ndarray) -> list[str]:
@@ -65,6 +69,7 @@ def assemble(data: Genotypes | Table, plan: Plan) -> Study:
     """Join the plan's files to genotypes or to a table of candidates, and apply its filters."""
     cohort = _Cohort.of(data, plan)
     cohort.apply_lists()
+    kinship = cohort.join_kinship(plan.kinship) if plan.kinship else None
     phenotypes = cohort.join(plan.pheno, "phenotypes") if plan.pheno else cohort.own_variables()
     adjusters = phenotypes
     if plan.covar and plan.covar != plan.pheno:
@@ -106,7 +111,9 @@ def assemble(data: Genotypes | Table, plan: Plan) -> Study:
     traits, text_columns = _read_traits(phenotypes, trait_names, plan, cohort.samples.kept)
     matrix = np.column_stack(list(covariates.values())) if covariates else None
     account = Account(cohort.samples, tally, cohort.files, text_columns)
-    return Study(X, column_names, traits, matrix, list(covariates), factors, offset, account)
+    return Study(
+        X, column_names, traits, matrix, list(covariates), factors, offset, kinship, account
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,6 +157,13 @@ class _Cohort:
         self.samples.exclude(variables.rows == ABSENT, f"not in {path.name}")
         return self._record(variables, role)
 
+    def join_kinship(self, path: Path) -> AlignedKinship:
+        kinship = read_kinship(path)
+        rows = ids.match(self.ids(), Ids.of_samples(kinship.samples))
+        self.samples.exclude(rows == ABSENT, f"not in {path.name}")
+        self.files.append(Joined("kinship", str(path), len(kinship.samples), _n_matched(rows)))
+        return AlignedKinship(kinship.matrix, rows)
+
     def own_variables(self) -> Variables:
         """The variables that came with the main data: a .fam's phenotypes, a table's columns."""
         rows = np.arange(self.samples.n_read)
@@ -160,7 +174,8 @@ class _Cohort:
 
     def _own_id_columns(self, table: Table) -> tuple[int, ...]:
         plan = self.plan
-        is_joined = plan.keep or plan.remove or ((plan.pheno or plan.covar) and not plan.no_ids)
+        needs_ids = plan.keep or plan.remove or plan.kinship
+        is_joined = needs_ids or ((plan.pheno or plan.covar) and not plan.no_ids)
         return ids.named_id_columns(table) or ((0,) if is_joined else ())
 
     def _of_samples(self, samples: Samples, rows: np.ndarray) -> Variables:

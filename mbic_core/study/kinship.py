@@ -37,6 +37,8 @@ class AlignedKinship:
 
 def align_kinship(kinship: Any, samples: Any) -> AlignedKinship:
     """A file or frame is matched to the observations.Samples by ID; an array has their order."""
+    if isinstance(kinship, AlignedKinship):
+        return kinship
     if isinstance(kinship, str | os.PathLike):
         kinship = read_kinship(kinship)
     if isinstance(kinship, Kinship):

@@ -65,6 +65,28 @@ def test_the_correction_and_its_reason_are_reported(mbic, study):
     assert "Structure: mixed model" in run.out
 
 
+@pytest.mark.parametrize("source", ["--bfile g", "--table doses.csv"])
+def test_a_kinship_file_is_joined_by_id_and_counted(mbic, study, source):
+    ids, litters = study.pheno.index, np.arange(200) // 5
+    study.pheno["y"] += study.random.normal(size=40)[litters]
+    study.save()
+    pd.DataFrame(study.doses, ids).add_prefix("v").to_csv("doses.csv")
+    kinship = (np.eye(200) + (litters[:, None] == litters)) / 2
+    pd.DataFrame(kinship, ids, ids).iloc[:9:-1, :9:-1].to_csv("kinship.csv")
+    run = mbic(f"select {source} --pheno pheno.tsv --kinship kinship.csv")
+    y = study.pheno.y.to_numpy()
+    expected = mc.select(study.doses[10:], y[10:], kinship=kinship[10:, 10:])
+    assert expected.selected.tolist() == [3, 7]
+    assert_allclose(run.table.BETA, expected.coef, rtol=1e-4)
+    assert "10 excluded: not in kinship.csv" in run.out
+
+
+def test_the_slope_heuristic_is_a_criterion(mbic, study):
+    run = mbic(f"{SELECT} --criterion slope")
+    assert run.record["traits"]["y"]["criterion"].startswith("slope(constant=")
+    assert {"v3", "v7"} <= set(run.table.ID)
+
+
 def test_proxies_are_written_with_their_sets(mbic, study):
     study.doses[:, 4] = study.doses[:, 20] = 2 - study.doses[:, 3]
     study.save(chromosome=["1"] * 15 + ["2"] * 15)

@@ -86,5 +86,7 @@ def test_other_data_than_the_fits_are_refused(evidence, tmp_path):
     other = write(tmp_path / "other.bed", DOSES, slice(None, None, -1))
     with pytest.raises(mc.InputError, match="other columns than the fit"):
         mc.Evidence(evidence.fit, other, Y, AGE)
+    with pytest.raises(mc.InputError, match="299 usable samples but the fit had 300"):
+        mc.plot_qq(mc.Evidence(evidence.fit, evidence.genotypes, np.r_[np.nan, Y[1:]], AGE))
     with pytest.raises(mc.InputError, match="none were given"):
         mc.Evidence(evidence.fit, evidence.genotypes, Y)
