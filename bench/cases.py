@@ -56,7 +56,9 @@ def omp(X: Any, y: np.ndarray, k: int) -> object:
     """Told a limit of twice the true size, and spared the standardising that it assumes."""
     from sklearn.linear_model import orthogonal_mp
 
-    return orthogonal_mp(X, y, n_nonzero_coefs=max(2 * k, 10), precompute="auto")
+    X = np.asarray(X)
+    X = X if X.dtype.kind == "f" else X.astype(np.float32)
+    return orthogonal_mp(X, y.astype(X.dtype), n_nonzero_coefs=max(2 * k, 10), precompute="auto")
 
 
 def abess(X: Any, y: np.ndarray, k: int, family: str = "gaussian") -> object:
@@ -164,9 +166,9 @@ def unmatched(shape: tuple[int, int, int], **options: Any) -> Job:
 def sparse_matrix() -> Job:
     from scipy import sparse
 
-    X = sparse.random_array((5000, 50_000), density=0.01, format="csc", rng=0)
+    X = sparse.random_array((2000, 50_000), density=0.01, format="csc", rng=0)
     y = response(X, 20, effect=10)
-    peers = {"abess": partial(abess, sparse.coo_matrix(X), y, 20)}
+    peers = {"OMP, on a dense copy": partial(omp, X.toarray(), y, 20)}
     return Job(partial(mc.select, X, y, threads=THREADS), peers, partial(X.T.dot, y))
 
 
@@ -214,7 +216,7 @@ add(
     shape=(200, 40, 6),
     strategy="exhaustive",
 )
-add("Other calls", "Sparse, 5,000 x 50,000, 1% filled", sparse_matrix, True)
+add("Other calls", "Sparse, 2,000 x 50,000, 1% filled", sparse_matrix, True)
 add("Other calls", "Binomial, 2,000 x 10,000", family, True, name="binomial")
 add("Other calls", "Poisson, 2,000 x 10,000", family, name="poisson")
 add("Other calls", "`scan`, 1,000 x 10,000", scan, True)

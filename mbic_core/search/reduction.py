@@ -14,7 +14,7 @@ from mbic_core.sources.base import cut
 MAX_COLUMNS = 1024
 MIN_ROWS_PER_COLUMN = 16
 MIN_VALUES = 1 << 19
-BAND_VALUES = 1 << 18
+BAND_VALUES = 1 << 16  # fits the second-level cache
 N_GROUPS = 8  # of bands; fixed, so that the order of the sums does not depend on the threads
 # Cholesky loses the square of the condition number, so it must stay below this to keep 11 digits.
 MAX_INFLATION = 1e5
@@ -35,25 +35,27 @@ def reduce(design: Design, response: Floats, labels: Indices) -> Job[WorkingSet]
     groups = cut(0, design.n, -(-design.n // N_GROUPS))
     results: dict[int, Floats] = {}
 
-    def tiles(group: slice) -> Iterator[Floats]:
+    def tiles(group: slice) -> Iterator[tuple[Floats, Floats]]:
+        """The columns, and the fixed basis with the response, a band of their entries at a time."""
         for band in cut(group.start, group.stop, max(4 * width, BAND_VALUES // width)):
-            middle = design.transform(design.source.read(columns, band), band)
-            tile = np.empty_like(middle, shape=(width, middle.shape[1]))
-            tile[:n_fixed], tile[n_fixed:-1], tile[-1] = fixed[:, band], middle, response[band]
-            yield tile
+            yield design.transform(design.source.read(columns, band), band), others[:, band]
 
     def multiply(group: slice) -> None:
-        results[group.start] = np.zeros((width, width))
-        for tile in tiles(group):
-            results[group.start] += tile @ tile.T
+        gram = results[group.start] = np.zeros((width, width))
+        for x, rest in tiles(group):
+            gram[middle, middle] += x @ x.T
+            gram[outer, middle] += rest @ x.T
+        gram[middle, outer] = gram[outer, middle].T
+        gram[np.ix_(outer, outer)] = others[:, group] @ others[:, group].T
 
     def factorise(group: slice) -> None:
         triangle = np.empty((0, width))
-        for tile in tiles(group):
-            triangle = _triangle([triangle, tile.T])
+        for x, rest in tiles(group):
+            triangle = _triangle([triangle, np.vstack([rest[:-1], x, rest[-1]]).T])
         results[group.start] = triangle
 
-    fixed = design.basis.vectors
+    others = np.vstack([design.basis.vectors, response])
+    middle, outer = slice(n_fixed, -1), [*range(n_fixed), width - 1]
     yield Pass(groups, multiply)
     triangle = _safe_cholesky(np.sum([results[group.start] for group in groups], axis=0))
     if triangle is None:
