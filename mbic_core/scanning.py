@@ -28,10 +28,11 @@ def scan(
     weights: Any = None,
     filters: Filters = NO_FILTERS,
     threads: int | None = None,
+    memory: int | str | None = None,
     progress: Progress | None = None,
 ) -> Scan:
     """Regress y on each column of X, with an intercept and the covariates. See `select`."""
-    analysis = Analysis(X, covariates, weights, True, filters)
+    analysis = Analysis(X, covariates, weights, True, filters, memory=memory)
     with Workers(threads, progress) as workers:
         return workers.finish(_scan(analysis, y))
 
@@ -44,10 +45,11 @@ def scan_many(
     weights: Any = None,
     filters: Filters = NO_FILTERS,
     threads: int | None = None,
+    memory: int | str | None = None,
     progress: Progress | None = None,
 ) -> Iterator[tuple[str, Scan | InputError]]:
     """`scan` for each trait, sharing passes. Results are yielded, as each is as long as X."""
-    analysis = Analysis(X, covariates, weights, True, filters)
+    analysis = Analysis(X, covariates, weights, True, filters, memory=memory)
     for batch in analysis.batches(named_traits(traits)):
         with Workers(threads, progress) as workers:
             scans = workers.run([_scan(analysis, y) for y in batch.values()])

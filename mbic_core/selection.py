@@ -36,6 +36,7 @@ def select(
     filters: Filters = NO_FILTERS,
     proxies: bool | None = None,
     threads: int | None = None,
+    memory: int | str | None = None,
     progress: Progress | None = None,
 ) -> Fit:
     """Find the columns of X that minimise a criterion as predictors of y.
@@ -63,10 +64,11 @@ def select(
         filters: For genotypes, limits on allele frequency and missing calls.
         proxies: Whether to list proxies and near misses; by default for genotypes only.
         threads: By default, the available cores.
+        memory: A budget in bytes, or such as "8G"; by default half of the machine or container.
         progress: Called with (label, done, total) during passes over X.
     """
     with Workers(threads, progress) as workers:
-        analysis = Analysis(X, covariates, weights, intercept, filters, offset, kinship)
+        analysis = Analysis(X, covariates, weights, intercept, filters, offset, kinship, memory)
         settings = _settings(analysis, criterion, strategy, max_size, n_candidates, start, proxies)
         solver = Solver(analysis, criterion, structure, n_components, workers)
         return workers.finish(_fit(solver, y, family, settings))
@@ -92,6 +94,7 @@ def select_many(
     filters: Filters = NO_FILTERS,
     proxies: bool | None = None,
     threads: int | None = None,
+    memory: int | str | None = None,
     progress: Progress | None = None,
 ) -> dict[str, Fit | InputError]:
     """`select` for each trait of a mapping, frame or matrix, sharing the passes over X.
@@ -106,7 +109,7 @@ def select_many(
         families = dict.fromkeys(traits, choice("family", family, FAMILIES))
     fits: dict[str, Fit | InputError] = {}
     with Workers(threads, progress) as workers:
-        analysis = Analysis(X, covariates, weights, intercept, filters, offset, kinship)
+        analysis = Analysis(X, covariates, weights, intercept, filters, offset, kinship, memory)
         settings = _settings(analysis, criterion, strategy, max_size, n_candidates, start, proxies)
         solver = Solver(analysis, criterion, structure, n_components, workers)
         for batch in analysis.batches(traits):

@@ -11,8 +11,8 @@ from mbic_core.sources.candidates import Candidates
 from mbic_core.sources.filters import Filters
 from mbic_core.study.observations import Context, Observations, Samples
 
-BATCH_BYTES = 1 << 30  # for the traits that share passes
 MAX_BATCH = 32
+TYPICAL_VECTORS = 300  # of n numbers: a model of 100 columns, and two copies while a pass is prepared
 
 
 class Analysis:
@@ -25,8 +25,9 @@ class Analysis:
         filters: Filters,
         offset: Any = None,
         kinship: Any = None,
+        memory: Any = None,
     ) -> None:
-        self.candidates = candidates = Candidates(X)
+        self.candidates = candidates = Candidates(X, memory)
         samples = Samples(candidates.shape[0], candidates.genotypes, candidates.frame)
         self.context = Context(samples, covariates, weights, offset, kinship)
         self._intercept, self._filters = bool(intercept), filters
@@ -43,9 +44,10 @@ class Analysis:
 
     def batches(self, traits: dict[str, Any]) -> Iterator[dict[str, Any]]:
         """The traits, as many at a time as fit in memory. Only the last cohort is carried over."""
-        n, p = self.candidates.shape
-        per_trait = 64 * p + 8 * n * (100 + 2 * len(self.context.names))
-        size = max(1, min(MAX_BATCH, BATCH_BYTES // per_trait))
+        (n, p), budget = self.candidates.shape, self.candidates.budget
+        n_vectors = min(TYPICAL_VECTORS, 3 * p) + 4 * len(self.context.names)
+        per_trait = 64 * p + 8 * n * n_vectors + min(2 * budget.columns, 8 * n * p)
+        size = max(1, min(MAX_BATCH, budget.traits // per_trait))
         items = list(traits.items())
         for first in range(0, len(items), size):
             self._cohorts = dict(list(self._cohorts.items())[-1:])

@@ -13,10 +13,9 @@ from mbic_core.search.passes import Job, Pass
 from mbic_core.search.reduction import is_tall, reduce
 from mbic_core.search.screen import Claim, Screen
 
-# These three set speed and memory, never the result.
+# These two set speed and memory, never the result.
 FIRST_COLUMNS = 192
 BATCH_COLUMNS = 4096
-BATCH_VALUES = 1 << 22  # of columns that are not packed
 
 # The pool around a local minimum. It depends on exact prices alone, not on the working set.
 WHOLE_POOL = 64  # up to this many candidates, the pool is all of them
@@ -39,9 +38,8 @@ class Explorer:
         """`bounds` supplies those that several problems on this design share."""
         self.design, self._response, self._n_entrants = design, response, n_entrants
         source = design.source
-        fitting = (
-            source.columns_within(BATCH_VALUES) if design.is_rowwise else BATCH_VALUES // design.n
-        )
+        n_values = source.budget.columns // 8
+        fitting = source.columns_within(n_values) if design.is_rowwise else n_values // design.n
         self._batch = min(BATCH_COLUMNS, max(WHOLE_POOL, fitting))
         self._screen = None
         large = source.n_columns > FIRST_COLUMNS and (

@@ -8,6 +8,7 @@ import numpy as np
 from mbic_core import _sweep
 from mbic_core.arrays import Floats, Indices
 from mbic_core.errors import InputError
+from mbic_core.sources.budget import default_budget
 
 ALL = slice(None)
 KERNEL = _sweep.KERNELS[0]
@@ -36,6 +37,7 @@ class Source(ABC):
         self.n_samples, self.n_columns = len(rows), n_columns
         self.centred = centred
         self.spans = spans  # the blocks of a pass
+        self.budget = default_budget()
         self.observed = np.zeros(n_columns, np.intp)
         self.means = np.zeros(n_columns)
         self.squares = np.zeros(n_columns)  # (X ** 2).sum(axis=0)

@@ -1,6 +1,7 @@
 """What users pass as X: its shape, its names, and a source over any of its rows."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,10 @@ from mbic_core import _sweep
 from mbic_core.arrays import Indices
 from mbic_core.errors import InputError
 from mbic_core.sources.base import Source
+from mbic_core.sources.budget import budget_of
 from mbic_core.sources.dense import DenseSource, Reader
-from mbic_core.sources.packed import PackedSource, Parts, packed_samples, unpack
+from mbic_core.sources.packed import PackedSource, packed_samples, unpack
+from mbic_core.sources.parts import Parts
 from mbic_core.sources.sparse import SparseSource
 
 NUMERIC_KINDS = "biuf"
@@ -19,7 +22,8 @@ NUMERIC_KINDS = "biuf"
 class Candidates:
     """X, told apart by its methods so that neither pandas nor SciPy nor Arrow need be imported."""
 
-    def __init__(self, X: Any) -> None:
+    def __init__(self, X: Any, memory: Any = None) -> None:
+        self.budget = budget_of(memory)
         self.genotypes = X if hasattr(type(X), "parts") else None
         self.frame = X if hasattr(X, "iloc") else None
         self.labels = getattr(X, "column_names", None) or getattr(X, "columns", None)
@@ -44,11 +48,19 @@ class Candidates:
             self._open = lambda rows, centred: DenseSource(_reader(X), X.shape[1], rows, centred)
 
     def source(self, rows: Indices, centred: bool = True) -> Source:
-        return self._open(rows, centred)
+        source = self._open(rows, centred)
+        source.budget = self.budget
+        return source
+
+    @cached_property
+    def parts(self) -> Parts:
+        """Of genotypes. All sources share them, and so one allowance of mapped pages."""
+        assert self.genotypes is not None
+        return Parts(self.genotypes.parts, self.budget.mapped)
 
     def sample(self, rows: Indices, columns: Indices) -> Source:
         """A centred source of a few columns, whether or not they are candidates."""
-        if self.genotypes is not None and _is_packed(parts := Parts(self.genotypes.parts)):
+        if self.genotypes is not None and _is_packed(parts := self.parts):
             samples = packed_samples(rows, self.shape[0])
             return PackedSource(Parts([parts[columns]]), samples, rows, True)
         whole = self.source(rows)
@@ -77,7 +89,7 @@ class Candidates:
 
     def _genotype_source(self, rows: Indices, centred: bool) -> Source:
         assert self.genotypes is not None
-        parts, n_stored = Parts(self.genotypes.parts), self.shape[0]
+        parts, n_stored = self.parts, self.shape[0]
         source: Source
         if _is_packed(parts):
             source = PackedSource(parts, packed_samples(rows, n_stored), rows, centred)

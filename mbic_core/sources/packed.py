@@ -1,8 +1,5 @@
 """Hard genotype calls, which stay packed at two bits."""
 
-from bisect import bisect_right
-from collections.abc import Sequence
-from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -11,7 +8,8 @@ from mbic_core import _sweep
 from mbic_core.arrays import Floats, Indices
 from mbic_core.errors import InputError
 from mbic_core.sources import base
-from mbic_core.sources.base import ALL, Source, cut
+from mbic_core.sources.base import ALL, Source
+from mbic_core.sources.parts import Parts
 
 BLOCK_BYTES = 1 << 22
 MAX_BLOCK_VARIANTS = 4096  # bounds a block's products when there are few samples
@@ -19,36 +17,6 @@ MIN_COMPACT_SAMPLES = 512  # below this, BLAS on unpacked columns is quicker
 
 DOSE_OF_CODE = np.array([2, np.nan, 1, 0])
 SQUARE_LESS_DOSE = b"\2\0\0\0"
-
-
-class Parts:
-    """Arrays with a row per variant, indexed as if they were stacked."""
-
-    def __init__(self, arrays: Sequence[np.ndarray]) -> None:
-        self.arrays = [np.asarray(array) for array in arrays]
-        self.edges = [0, *accumulate(map(len, arrays))]
-
-    def spans(self, width: int) -> list[slice]:
-        return [span for start, stop in pairwise(self.edges) for span in cut(start, stop, width)]
-
-    def pieces(self, indices: Indices | slice) -> list[np.ndarray]:
-        """The rows asked for, in order, as one array for each run within a part."""
-        if isinstance(indices, slice):
-            part = bisect_right(self.edges, indices.start) - 1
-            offset = self.edges[part]
-            if indices.stop <= self.edges[part + 1]:
-                return [self.arrays[part][indices.start - offset : indices.stop - offset]]
-            indices = np.arange(indices.start, indices.stop)
-        parts = np.searchsorted(self.edges, indices, side="right") - 1
-        starts = np.flatnonzero(np.diff(parts, prepend=-1))
-        return [
-            self.arrays[part][run - self.edges[part]]
-            for part, run in zip(parts[starts], np.split(indices, starts[1:]), strict=False)
-        ] or [self.arrays[0][:0]]
-
-    def __getitem__(self, indices: Indices | slice) -> np.ndarray:
-        pieces = self.pieces(indices)
-        return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
 
 
 def unpack(samples: _sweep.Samples, calls: np.ndarray) -> Floats:
