@@ -11,7 +11,7 @@ from mbic_core.results.account import account_of
 from mbic_core.results.alternatives import alternatives
 from mbic_core.results.fit import Fit, Structure
 from mbic_core.results.inputs import inputs_of
-from mbic_core.search.passes import Job, Progress, Workers
+from mbic_core.search.passes import Job, Progress
 from mbic_core.search.settings import STRATEGIES, Settings, choice, column_indices, count
 from mbic_core.sources.filters import NO_FILTERS, Filters
 
@@ -37,6 +37,7 @@ def select(
     proxies: bool | None = None,
     threads: int | None = None,
     memory: int | str | None = None,
+    client: Any = None,
     progress: Progress | None = None,
 ) -> Fit:
     """Find the columns of X that minimise a criterion as predictors of y.
@@ -65,10 +66,12 @@ def select(
         proxies: Whether to list proxies and near misses; by default for genotypes only.
         threads: By default, the available cores.
         memory: A budget in bytes, or such as "8G"; by default half of the machine or container.
+        client: A `dask.distributed.Client` whose workers make the passes over .bed files or a
+            Dask array.
         progress: Called with (label, done, total) during passes over X.
     """
-    with Workers(threads, progress) as workers:
-        analysis = Analysis(X, covariates, weights, intercept, filters, offset, kinship, memory)
+    analysis = Analysis(X, covariates, weights, intercept, filters, offset, kinship, memory)
+    with analysis.workers(threads, progress, client) as workers:
         settings = _settings(analysis, criterion, strategy, max_size, n_candidates, start, proxies)
         solver = Solver(analysis, criterion, structure, n_components, workers)
         return workers.finish(_fit(solver, y, family, settings))
@@ -95,6 +98,7 @@ def select_many(
     proxies: bool | None = None,
     threads: int | None = None,
     memory: int | str | None = None,
+    client: Any = None,
     progress: Progress | None = None,
 ) -> dict[str, Fit | InputError]:
     """`select` for each trait of a mapping, frame or matrix, sharing the passes over X.
@@ -108,8 +112,8 @@ def select_many(
     else:
         families = dict.fromkeys(traits, choice("family", family, FAMILIES))
     fits: dict[str, Fit | InputError] = {}
-    with Workers(threads, progress) as workers:
-        analysis = Analysis(X, covariates, weights, intercept, filters, offset, kinship, memory)
+    analysis = Analysis(X, covariates, weights, intercept, filters, offset, kinship, memory)
+    with analysis.workers(threads, progress, client) as workers:
         settings = _settings(analysis, criterion, strategy, max_size, n_candidates, start, proxies)
         solver = Solver(analysis, criterion, structure, n_components, workers)
         for batch in analysis.batches(traits):

@@ -7,12 +7,13 @@ import numpy as np
 
 from mbic_core.errors import InputError
 from mbic_core.models.cohort import Cohort
+from mbic_core.search.passes import Progress, Workers
 from mbic_core.sources.candidates import Candidates
 from mbic_core.sources.filters import Filters
 from mbic_core.study.observations import Context, Observations, Samples
 
 MAX_BATCH = 32
-TYPICAL_VECTORS = 300  # of n numbers: a model of 100 columns, and two copies while a pass is prepared
+TYPICAL_VECTORS = 300  # of n numbers: a model of 100 columns, and two copies to prepare a pass
 
 
 class Analysis:
@@ -32,6 +33,13 @@ class Analysis:
         self.context = Context(samples, covariates, weights, offset, kinship)
         self._intercept, self._filters = bool(intercept), filters
         self._cohorts: dict[bytes, Cohort] = {}
+
+    def workers(self, threads: int | None, progress: Progress | None, client: Any) -> Workers:
+        if client is None:
+            return Workers(threads, progress)
+        from mbic_core.cluster.passes import Cluster
+
+        return Workers(threads, progress, Cluster(client, self.candidates))
 
     def prepare(self, y: Any) -> tuple[Observations, Cohort]:
         observations = self.context.observe(y)

@@ -12,7 +12,7 @@ from mbic_core.models.glm import GeneralisedLinear
 from mbic_core.models.mixed import Mixed, Spectrum
 from mbic_core.models.refitting import RefittingSearch
 from mbic_core.models.solution import Solution
-from mbic_core.search.passes import Job, Pass
+from mbic_core.search.passes import Job, survey_pass
 from mbic_core.search.settings import Limits, Settings
 
 GLM_FLOOR = 1e-12  # the linearised RSS is Pearson's chi-square, whatever the units
@@ -20,7 +20,7 @@ GLM_FLOOR = 1e-12  # the linearised RSS is Pearson's chi-square, whatever the un
 
 def _limits(cohort: Cohort, settings: Settings) -> Job[Limits]:
     if not cohort.source.is_surveyed:
-        yield Pass(cohort.source.spans, cohort.source.survey)
+        yield survey_pass(cohort.source)
     return settings.limits(cohort.design.n, cohort.design.freedom, cohort.eligibility)
 
 

@@ -1,6 +1,6 @@
 """The candidates of a least-squares problem: weighted, and with the covariates projected out."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from mbic_core import _sweep
 from mbic_core._search import Basis
 from mbic_core.arrays import Floats, Indices
 from mbic_core.errors import InputError
+from mbic_core.search.passes import Ledger
 from mbic_core.sources.base import ALL, Probe, Source
 
 # The rounding allowed in a basis vector. One int8 digit meets it unless the vector has spikes.
@@ -104,14 +105,11 @@ class Design:
 
     def squares(self, source: Source, span: slice) -> Floats:
         """|Tx|^2 for columns of the source or a compact part; a lower bound unless `is_rowwise`."""
-        if self.weights is None:
-            return source.squares[span]
-        return source.weighted_squares(span, self._weight_probe)[0]
+        return _rowwise_squares(self.weight_probe, source, span)
 
     @cached_property
-    def _weight_probe(self) -> Probe:
-        assert self.weights is not None
-        return self.source.probe(self.weights[None])
+    def weight_probe(self) -> Probe | None:
+        return None if self.weights is None else self.source.probe(self.weights[None])
 
     @property
     def varying_basis(self) -> Floats:
@@ -119,35 +117,46 @@ class Design:
         return self.basis.vectors[self.is_centred :]
 
 
+def _rowwise_squares(weights: Probe | None, source: Source, span: slice) -> Floats:
+    return source.squares[span] if weights is None else source.weighted_squares(span, weights)[0]
+
+
 class NormBounds:
-    """For each candidate, a lower bound on its squared norm in a design, and its error scale."""
+    """For each candidate, a lower bound on its squared norm in a design, and its error scale.
+
+    Those of a rowwise design keep no reference to it, and so are portable.
+    """
 
     def __init__(self, design: Design) -> None:
-        self._design = design
         design.prepare_screen()
-        self.norms = np.zeros(design.source.n_columns)
-        self.error_scales = np.zeros(design.source.n_columns)
-        self._done: set[int] = set()
+        self._source = design.source
+        self._squares = (
+            partial(_rowwise_squares, design.weight_probe) if design.is_rowwise else design.squares
+        )
+        self._ledger = Ledger(3, design.source.n_columns)
         self._probe = None
         if len(design.varying_basis):
             self._probe, gram = design.probe(design.varying_basis, BASIS_TOLERANCE)
             self._error = spectral_error(gram)
 
-    def survey(self, span: slice) -> None:
-        if span.start in self._done:
-            return
-        source, n = self._design.source, self._design.n
+    def of(self, span: slice) -> tuple[Floats, Floats]:
+        """The bounds and the error scales of a block, which is surveyed on first use."""
+        source, n = self._source, self._source.n_samples
+        norms, scales, is_done = self._ledger.values[:, span]
+        if is_done[0]:
+            return norms, scales
         source.survey(span)
         # Rounding a vector by e moves a product by at most |x||e|. A float64 product taken before
         # the shift adds up to n eps |x + shift||v|, which is folded in, as |e| >= FINEST |v|.
-        scales = np.sqrt(source.squares[span], out=self.error_scales[span])
+        np.sqrt(source.squares[span], out=scales)
         scales += np.abs(source.shifts[span]) * (n**1.5 * 2.3e-16 / FINEST)
-        self.norms[span] = self._design.squares(source, span)
+        norms[:] = self._squares(source, span)
         if self._probe is not None:
             explained = np.zeros(len(scales))
             _sweep.add_explained(source.cross(span, self._probe), explained)
-            self.norms[span] -= (np.sqrt(explained) + self._error * scales) ** 2
-        self._done.add(span.start)
+            norms -= (np.sqrt(explained) + self._error * scales) ** 2
+        is_done[0] = True
+        return norms, scales
 
 
 def spectral_error(gram: Floats) -> float:

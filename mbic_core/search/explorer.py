@@ -9,13 +9,11 @@ from mbic_core._search import Rules, Search, WorkingSet
 from mbic_core.arrays import Floats, Indices, Mask
 from mbic_core.search.columns import hold_columns
 from mbic_core.search.design import Design, NormBounds
-from mbic_core.search.passes import Job, Pass
+from mbic_core.search.passes import Job, Pass, survey_pass
 from mbic_core.search.reduction import is_tall, reduce
-from mbic_core.search.screen import Claim, Screen
+from mbic_core.search.screen import FIRST_COLUMNS, Claim, Screen
 
-# These two set speed and memory, never the result.
-FIRST_COLUMNS = 192
-BATCH_COLUMNS = 4096
+BATCH_COLUMNS = 4096  # sets speed and memory, never the result
 
 # The pool around a local minimum. It depends on exact prices alone, not on the working set.
 WHOLE_POOL = 64  # up to this many candidates, the pool is all of them
@@ -52,8 +50,7 @@ class Explorer:
 
     def first_pass(self) -> Pass:
         """Surveys the source, after which the caller knows the eligible candidates."""
-        source = self.design.source
-        return self._screen.rank() if self._screen else Pass(source.spans, source.survey)
+        return self._screen.rank() if self._screen else survey_pass(self.design.source)
 
     def begin(self, eligible: Mask, start: Sequence[int]) -> Job[None]:
         """Form the working set, of `start` and the candidates that look best alone."""

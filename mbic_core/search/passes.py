@@ -10,14 +10,39 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+import numpy as np
+
+from mbic_core.arrays import Floats, Indices
 from mbic_core.errors import InputError
+from mbic_core.sources.base import Source
+
+if TYPE_CHECKING:
+    from mbic_core.cluster.passes import Cluster
+
+Visit = Callable[[slice], None]
 
 
 class Pass(NamedTuple):
     spans: list[slice]
-    visit: Callable[[slice], None]
+    visit: Visit
+    # A portable visit can be pickled, surveys its source, and writes to nothing else but ledgers.
+    is_portable: bool = False
+
+
+def survey_pass(source: Source) -> Pass:
+    return Pass(source.spans, source.survey, True)
+
+
+class Ledger:
+    """Numbers for each candidate. On a cluster they stay with the workers; or, if `reported`
+    picks some of a shard's columns, the client gets those and zeros for the rest."""
+
+    def __init__(
+        self, n_rows: int, n_columns: int, reported: Callable[[Floats], Indices] | None = None
+    ) -> None:
+        self.values, self.reported = np.zeros((n_rows, n_columns)), reported
 
 
 T = TypeVar("T")
@@ -72,10 +97,15 @@ os.register_at_fork(after_in_child=_serial_blas.__init__)  # type: ignore[misc]
 class Workers:
     """Threads that live for one call, and start only if a pass has several blocks."""
 
-    def __init__(self, threads: int | None = None, progress: Progress | None = None) -> None:
+    def __init__(
+        self,
+        threads: int | None = None,
+        progress: Progress | None = None,
+        cluster: "Cluster | None" = None,
+    ) -> None:
         if threads is not None and not (hasattr(threads, "__index__") and threads >= 1):
             raise InputError(f"threads is {threads!r}; expected a whole number of at least 1")
-        self._threads, self._progress = threads, progress
+        self._threads, self._progress, self._cluster = threads, progress, cluster
         self._resources: ExitStack | None = None
         self._pool: Any = None
         self.n_passes = 0
@@ -88,10 +118,12 @@ class Workers:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        if self._cluster is not None:
+            self._cluster.close()
         if self._resources is not None:
             self._resources.close()
 
-    def each(self, visit: Callable[[slice], None], spans: list[slice], label: str = "") -> None:
+    def each(self, visit: Visit, spans: list[slice], label: str = "") -> None:
         """Call `visit` on every span. The calling thread takes its share, and hears Ctrl-C."""
         if len(spans) > 1 and self._resources is None:
             self._start()
@@ -144,7 +176,7 @@ class Workers:
                 del waiting[number]
             while passes:
                 spans = passes[0].spans
-                self._share(spans, [each.visit for each in passes if each.spans == spans])
+                self._share(spans, [each for each in passes if each.spans == spans])
                 passes = [each for each in passes if each.spans != spans]
         return [outcomes[number] for number in range(len(jobs))]
 
@@ -154,10 +186,16 @@ class Workers:
             raise outcome
         return outcome
 
-    def _share(self, spans: list[slice], visits: list[Callable[[slice], None]]) -> None:
+    def _share(self, spans: list[slice], passes: list[Pass]) -> None:
         def visit_all(span: slice) -> None:
-            for visit in visits:
-                visit(span)
+            for each in passes:
+                each.visit(span)
 
         self.n_passes += 1
-        self.each(visit_all, spans, f"pass {self.n_passes}")
+        label = f"pass {self.n_passes}"
+        if self._cluster is not None and spans == self._cluster.spans:
+            if portable := [each.visit for each in passes if each.is_portable]:
+                self._cluster.run(portable, label, self._progress)
+            if not (passes := [each for each in passes if not each.is_portable]):
+                return
+        self.each(visit_all, spans, label)

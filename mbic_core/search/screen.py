@@ -17,12 +17,15 @@ from typing import NamedTuple
 import numpy as np
 
 from mbic_core import _sweep
-from mbic_core.arrays import Floats
+from mbic_core.arrays import Floats, Indices
 from mbic_core.search.design import BASIS_TOLERANCE, Design, NormBounds, spectral_error
-from mbic_core.search.passes import Pass
+from mbic_core.search.passes import Ledger, Pass
+from mbic_core.sources.base import Probe, Source
 
 MARGIN = 0.999  # covers ties, and the rounding in the claims themselves
 ANCHOR_ERROR = 0.03  # the share of tau that rounding an anchor may use up
+ANCHOR_REACH = 3  # the furthest that an anchor serves, in units of tau
+FIRST_COLUMNS = 192  # the best of the first pass, with which a search starts
 
 
 class Claim(NamedTuple):
@@ -37,11 +40,15 @@ class Screen:
         self._design, self._bounds = design, bounds
         self._residual = response.copy()
         design.basis.split(self._residual)
-        self._explained = np.zeros(design.source.n_columns)
+        self._explained = Ledger(1, design.source.n_columns)
         self._depth = design.basis.size  # basis vectors already counted in it
         self._error = 0.0
-        # After a pass, a candidate whose score is below 1 refutes no claim.
-        self.scores = np.zeros(design.source.n_columns)
+        self._scores = Ledger(1, design.source.n_columns, _best_and_suspects)
+
+    @property
+    def scores(self) -> Floats:
+        """After a pass, a candidate whose score is below 1 refutes no claim."""
+        return self._scores.values[0]
 
     def rank(self) -> Pass:
         """Score each candidate by its z-statistic alone, over a typical threshold."""
@@ -50,7 +57,8 @@ class Screen:
         return self.check(self._design.basis.vectors, [Claim(np.zeros(0), rss, 0, tau)])
 
     def check(self, basis: Floats, claims: list[Claim]) -> Pass:
-        design, bounds, n_fixed = self._design, self._bounds, self._design.basis.size
+        self._scores.reported = _suspects if self._depth < len(basis) else _best_and_suspects
+        design, n_fixed = self._design, self._design.basis.size
         fitted = np.zeros((len(claims), len(basis)))
         for row, claim in zip(fitted, claims, strict=True):
             row[: len(claim.fitted)] = claim.fitted
@@ -76,23 +84,50 @@ class Screen:
         with np.errstate(over="ignore"):
             terms /= taus[:, None]
 
-        def visit(span: slice) -> None:
-            bounds.survey(span)
-            products = design.source.cross(span, probe)
-            explained = self._explained[span]
-            _sweep.add_explained(products[n_anchors:], explained)
-            _sweep.score_claims(
-                products,
-                explained,
-                bounds.norms[span],
-                bounds.error_scales[span],
-                self._error,
-                served_by,
-                terms,
-                self.scores[span],
-            )
+        check = _Check(
+            design.source,
+            self._bounds,
+            self._explained,
+            self._scores,
+            probe,
+            n_anchors,
+            self._error,
+            served_by,
+            terms,
+        )
+        return Pass(design.source.spans, check.visit, design.is_rowwise)
 
-        return Pass(design.source.spans, visit)
+
+class _Check(NamedTuple):
+    """All that the visit of a pass needs."""
+
+    source: Source
+    bounds: NormBounds
+    explained: Ledger
+    scores: Ledger
+    probe: Probe  # the anchors, then the new basis vectors
+    n_anchors: int
+    error: float
+    served_by: Indices
+    terms: Floats
+
+    def visit(self, span: slice) -> None:
+        norms, scales = self.bounds.of(span)
+        products = self.source.cross(span, self.probe)
+        explained, scores = self.explained.values[0, span], self.scores.values[0, span]
+        _sweep.add_explained(products[self.n_anchors :], explained)
+        _sweep.score_claims(
+            products, explained, norms, scales, self.error, self.served_by, self.terms, scores
+        )
+
+
+def _suspects(scores: Floats) -> Indices:
+    return np.flatnonzero(~(scores[0] < 1))
+
+
+def _best_and_suspects(scores: Floats) -> Indices:
+    suspects = _suspects(scores)
+    return np.argsort(scores[0])[-len(suspects) - FIRST_COLUMNS :]
 
 
 def _choose_anchors(
@@ -110,11 +145,8 @@ def _choose_anchors(
         tau, sigma = claims[number].tau, math.sqrt(claims[anchors[-1]].rss / n)
         difference = fitted[number] - fitted[anchors[-1]]
         distance = math.sqrt(difference @ difference)
-        if distance > min(TUNE["slope"] * tau, max(0.15 * tau, tau - 4 * sigma) / typical):
+        if distance > min(ANCHOR_REACH * tau, max(0.15 * tau, tau - 4 * sigma) / typical):
             anchors.append(number)
             distance = 0
         served_by[number], distances[number] = len(anchors) - 1, distance
     return anchors, served_by, distances
-
-
-TUNE = {"slope": 3}

@@ -1,6 +1,8 @@
 """The interface of a source of candidate columns."""
 
 from abc import ABC, abstractmethod
+from bisect import bisect_left
+from operator import attrgetter
 from typing import Any, Protocol
 
 import numpy as np
@@ -51,6 +53,13 @@ class Source(ABC):
             if not self.centred:
                 self.squares[span] += self.n_samples * self.means[span] ** 2
             self._surveyed.add(span.start)
+
+    def adopt_survey(self, run: slice, survey: Floats) -> None:
+        """Take `observed`, `means` and `squares` for a run of blocks surveyed elsewhere."""
+        self.observed[run], self.means[run], self.squares[run] = survey
+        first = bisect_left(self.spans, run.start, key=attrgetter("start"))
+        last = bisect_left(self.spans, run.stop, key=attrgetter("start"))
+        self._surveyed.update(span.start for span in self.spans[first:last])
 
     @property
     def is_surveyed(self) -> bool:

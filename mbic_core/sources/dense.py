@@ -25,6 +25,10 @@ class PaddedVectors:
         step = _sweep.VECTOR_PADDING
         self.padded = _sweep.aligned_zeros(width, (n // step + 2) * step, np.float64)
         self.padded[:, :n] = vectors
+        self._n = n
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PaddedVectors, (self.padded[:, : self._n],)
 
 
 class DenseSource(Source):

@@ -38,10 +38,13 @@ class Parts:
     def spans(self, width: int) -> list[slice]:
         return [span for start, stop in pairwise(self.edges) for span in cut(start, stop, width)]
 
+    def part_of(self, row: int) -> int:
+        return bisect_right(self.edges, row) - 1
+
     def pieces(self, indices: Indices | slice) -> list[np.ndarray]:
         """The rows asked for, in order, as one array for each run within a part."""
         if isinstance(indices, slice):
-            part = bisect_right(self.edges, indices.start) - 1
+            part = self.part_of(indices.start)
             offset = self.edges[part]
             if indices.stop <= self.edges[part + 1]:
                 return [self._view(part, slice(indices.start - offset, indices.stop - offset))]

@@ -36,6 +36,9 @@ cdef class Samples:
             self.mask[sample // 32] |= <uint64_t>1 << 2 * (sample % 32)
             self.digit_position[i] = sample - within + within % 4 * CHUNK_BYTES + within // 4
 
+    def __reduce__(self):
+        return samples_here, (np.asarray(self.index), self.n_stored)
+
     def count(self, const uint8_t[:, ::1] calls):
         """Per variant, the samples that are missing, have one copy of A1, and have none."""
         counts = np.empty((calls.shape[0], 3), np.int32)
@@ -58,6 +61,11 @@ cdef class Samples:
                         variant, calls[variant, sample // 4] >> 2 * (sample % 4) & 3
                     ]
         return unpacked
+
+
+def samples_here(index, n_stored):
+    """The machine that unpickles may have another instruction set."""
+    return Samples(index, n_stored, KERNELS[0])
 
 
 cdef inline int64_t nearest(double x) noexcept nogil:
@@ -97,6 +105,16 @@ cdef class Digits:
         with nogil:
             for v in range(width):
                 self.write_digits(v, vectors[v], errors[v], integers)
+
+    def __reduce__(self):
+        """Only what products need; `errors` stays behind."""
+        numbers = [self.rows, self.first_row, self.units, self.row_sums]
+        return Digits, (self.samples, np.empty((0, 1)), np.empty(0)), [*map(np.asarray, numbers)]
+
+    def __setstate__(self, numbers):
+        rows, self.first_row, self.units, self.row_sums = numbers
+        self.rows = aligned_zeros(len(rows), self.samples.padded, np.int8)
+        np.asarray(self.rows)[:] = rows
 
     cdef int choose_unit(self, Py_ssize_t v, const double[::1] vector, double tolerance) noexcept:
         """Returns the number of digits. Rounding errors are uniform, with variance unit^2 / 12."""

@@ -1,0 +1,1 @@
+"""Passes on a Dask cluster. The search itself stays with the client."""
