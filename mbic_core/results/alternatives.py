@@ -11,7 +11,8 @@ from mbic_core.sources.candidates import Candidates
 
 SET_WEIGHT = 0.95
 MIN_R2 = 0.1  # a less related column is another signal that fell short, not a proxy
-TIED = 1e-6
+TIED = 1e-6  # in the criterion
+ROUNDING = 1e-12  # in a swap's price, as a share of the loss that it is subtracted from
 N_NEAR_MISSES = 10
 COLUMNS_AT_ONCE = 64
 
@@ -21,6 +22,8 @@ def alternatives(
 ) -> tuple[Proxies, NearMisses]:
     qr, rules = solution.search.qr, solution.rules
     gains, swaps = qr.prices()
+    coef, variances = qr.estimates()
+    swaps[np.abs(swaps) <= ROUNDING * (coef**2 / variances)[:, None]] = 0
     labels, rss = qr.working.columns.labels[: len(gains)], max(qr.rss, rules.floor)
     close = dict(zip(qr.labels, proxy_mask(solution.search, rules, swaps), strict=True))
     prices = dict(zip(qr.labels, swaps, strict=True))
@@ -61,7 +64,7 @@ def _of_signal(signal: int, others: Indices, changes: Floats, source: Source) ->
     changes[np.abs(changes) < TIED] = 0
     r2 = np.append(1, _squared_correlations(source, signal, others))
     order = np.lexsort((index, index != signal, changes.round(6)))
-    order = order[r2[order] >= MIN_R2]
+    order = order[(r2[order] >= MIN_R2) | (changes[order] == 0)]
     weights = np.exp(-(changes[order] - changes[order[0]]) / 2)
     weights /= weights.sum()
     last = min(int(np.searchsorted(weights.cumsum(), SET_WEIGHT)), len(order) - 1)
