@@ -93,9 +93,9 @@ class Run:
 
 
 def run_analysis(
-    arguments: argparse.Namespace, analyse: Callable[[Run, Outputs], None]
+    arguments: argparse.Namespace, analyse: Callable[[Run, Outputs], None], record_suffix: str
 ) -> ExitCode:
-    """Let ``analyse`` write its files, add OUT.json, and print the account."""
+    """Let ``analyse`` write its files, add the JSON record, and print the account."""
     if arguments.dry_run:
         run = Run(arguments)
         for _ in run.results(scan_many):  # allele counts take one pass over the genotypes
@@ -106,7 +106,7 @@ def run_analysis(
     with Outputs(arguments.out) as outputs:
         run = Run(arguments)
         analyse(run, outputs)
-        write_json(outputs.open(".json"), run.record())
+        write_json(outputs.open(record_suffix), run.record())
     status = run.report()
     *paths, record = map(str, outputs.paths)
     if len(paths) > _PATHS_SHOWN:

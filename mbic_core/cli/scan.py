@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> ExitCode:
-    return run_analysis(arguments, _scan)
+    return run_analysis(arguments, _scan, ".scan.json")
 
 
 def _scan(run: Run, outputs: Outputs) -> None:

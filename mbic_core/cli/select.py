@@ -86,7 +86,7 @@ def run(arguments: argparse.Namespace) -> ExitCode:
         "structure": arguments.structure,
         "proxies": not arguments.no_proxies,
     }
-    return run_analysis(arguments, partial(_select, settings))
+    return run_analysis(arguments, partial(_select, settings), ".json")
 
 
 def _criterion(arguments: argparse.Namespace) -> Criterion | str:

@@ -9,6 +9,11 @@ from bed_reader import to_bed
 
 from mbic_core.cli import main
 
+FILES_OF_COMMAND = {
+    "select": ("out.selected.tsv", "out.json"),
+    "scan": ("out.scan.tsv", "out.scan.json"),
+}
+
 
 @pytest.fixture
 def mbic(tmp_path, monkeypatch, capsys):
@@ -21,10 +26,10 @@ def mbic(tmp_path, monkeypatch, capsys):
         printed = capsys.readouterr()
         run = SimpleNamespace(out=printed.out, err=printed.err)
         if status in (0, 3) and "--dry-run" not in line:
-            table = {"select": "out.selected.tsv", "scan": "out.scan.tsv"}[command]
+            table, record = FILES_OF_COMMAND[command]
             text = dict.fromkeys(("CHROM", "#CHROM", "ID", "A1", "A2"), str)
             run.table = pd.read_csv(table, sep="\t", dtype=text)
-            run.record = json.loads(Path("out.json").read_text())
+            run.record = json.loads(Path(record).read_text())
         return run
 
     return mbic

@@ -37,3 +37,10 @@ def test_the_columns_of_a_table_are_scanned(mbic, study):
     table = mbic("scan --table data.csv --response y").table
     assert list(table.ID) == ["age"]
     assert_allclose(table.BETA, np.polyfit(study.covar.age, study.pheno.y, 1)[0], rtol=1e-5)
+
+
+def test_a_scan_leaves_the_files_of_select_alone(mbic, study):
+    mbic(SCAN.replace("scan", "select"))
+    before = {path: path.read_bytes() for path in Path().glob("out.*")}
+    assert mbic(SCAN).record["command"] == "scan"
+    assert {path: path.read_bytes() for path in before} == before
