@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from mbic_core.plots.model import plot_search as plot_search
     from mbic_core.plots.scans import plot_manhattan as plot_manhattan
     from mbic_core.plots.scans import plot_qq as plot_qq
+    from mbic_core.resampling import Resampling as Resampling
     from mbic_core.results.conditions import Conditions as Conditions
     from mbic_core.results.fit import Fit as Fit
     from mbic_core.results.scan import Scan as Scan
@@ -52,6 +53,7 @@ _HOMES = {
     "select_many": "selection",
     "scan": "scanning",
     "scan_many": "scanning",
+    "Resampling": "resampling",
     "Fit": "results.fit",
     "Scan": "results.scan",
     "Evidence": "plots.evidence",

@@ -1,12 +1,14 @@
 """`select` and `select_many`: from what users pass to a fitted model."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from mbic_core.criteria import Criterion, criterion_name, find_criterion
 from mbic_core.errors import InputError
 from mbic_core.models.analysis import Analysis, named_traits
-from mbic_core.models.solver import FAMILIES, Solver, is_slope
+from mbic_core.models.solver import FAMILIES, Solved, Solver, is_slope
+from mbic_core.resampling import NO_RESAMPLING, Resampling, permutations, stability
 from mbic_core.results.account import account_of
 from mbic_core.results.alternatives import alternatives
 from mbic_core.results.fit import Fit, Structure
@@ -35,6 +37,7 @@ def select(
     n_components: int = 10,
     filters: Filters = NO_FILTERS,
     proxies: bool | None = None,
+    resampling: Resampling = NO_RESAMPLING,
     threads: int | None = None,
     memory: int | str | None = None,
     client: Any = None,
@@ -64,6 +67,7 @@ def select(
         n_components: How many principal components "pcs" takes.
         filters: For genotypes, limits on allele frequency and missing calls.
         proxies: Whether to list proxies and near misses; by default for genotypes only.
+        resampling: Subsamples for `fit.stability`, and permutations for `fit.permutations`.
         threads: By default, the available cores.
         memory: A budget in bytes, or such as "8G"; by default half of the machine or container.
         client: A `dask.distributed.Client` whose workers make the passes over .bed files or a
@@ -74,7 +78,7 @@ def select(
     with analysis.workers(threads, progress, client) as workers:
         settings = _settings(analysis, criterion, strategy, max_size, n_candidates, start, proxies)
         solver = Solver(analysis, criterion, structure, n_components, workers)
-        return workers.finish(_fit(solver, y, family, settings))
+        return workers.finish(_fit(solver, y, family, settings, resampling))
 
 
 def select_many(
@@ -96,6 +100,7 @@ def select_many(
     n_components: int = 10,
     filters: Filters = NO_FILTERS,
     proxies: bool | None = None,
+    resampling: Resampling = NO_RESAMPLING,
     threads: int | None = None,
     memory: int | str | None = None,
     client: Any = None,
@@ -117,7 +122,9 @@ def select_many(
         settings = _settings(analysis, criterion, strategy, max_size, n_candidates, start, proxies)
         solver = Solver(analysis, criterion, structure, n_components, workers)
         for batch in analysis.batches(traits):
-            jobs = [_fit(solver, y, families[name], settings) for name, y in batch.items()]
+            jobs = [
+                _fit(solver, y, families[name], settings, resampling) for name, y in batch.items()
+            ]
             fits.update(zip(batch, workers.run(jobs), strict=True))
     return fits
 
@@ -141,10 +148,24 @@ def _settings(
     )
 
 
-def _fit(solver: Solver, y: Any, family: Any, settings: Settings) -> Job[Fit]:
+def _fit(solver: Solver, y: Any, family: Any, settings: Settings, resampling: Any) -> Job[Fit]:
     family = choice("family", family, FAMILIES)
-    observations, correction, settings, solution = yield from solver.solve(y, family, settings)
+    if not isinstance(resampling, Resampling):
+        raise InputError(f"resampling is {resampling!r}; expected Resampling(subsamples=100, ...)")
+    if resampling.subsamples:  # in which a proxy counts
+        settings = replace(settings, proxies=True)
+    solved = yield from solver.solve(*solver.analysis.prepare(y), family, settings)
+    fit = _as_fit(solved)
+    if resampling.subsamples:
+        assert fit.proxies is not None
+        fit.stability = yield from stability(resampling, solver, solved, fit.proxies)
+    if resampling.permutations:
+        fit.permutations = permutations(resampling, solver, solved, settings)
+    return fit
 
+
+def _as_fit(solved: Solved) -> Fit:
+    observations, _, family, correction, settings, solution = solved
     cohort, selected, limits = correction.cohort, solution.selected, solution.limits
     source, design, candidates = cohort.source, cohort.design, cohort.candidates
     means, fixed_coef = source.means[selected], solution.fixed_coef[source.centred :]

@@ -55,7 +55,7 @@ def best_by_size(
     with Workers(threads, progress) as workers:
         observations, cohort = analysis.prepare(y)
         solver = Solver(analysis, mbic2, structure, n_components, workers)
-        correction = solver._correction(cohort, "gaussian")
+        correction = solver.correction(cohort, "gaussian")
         if correction.spectrum is not None:
             raise InputError(
                 f"structure is 'mixed' ({correction.reason}), but best_by_size compares "
@@ -67,8 +67,8 @@ def best_by_size(
 def _tabulate(
     observations: Observations, correction: Correction, settings: Settings
 ) -> Job[BestBySize]:
-    cohort, offset = correction.cohort, observations.offset
-    walk = Walk(cohort, observations.y if offset is None else observations.y - offset)
+    cohort = correction.cohort
+    walk = Walk(cohort, observations.y_less_offset)
     design = cohort.design
     yield from walk.begin()
     limits = settings.limits(design.n, design.freedom, cohort.eligibility)

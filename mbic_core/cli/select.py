@@ -13,6 +13,7 @@ from mbic_core.cli.options import positive_integer
 from mbic_core.criteria import CRITERIA, Criterion
 from mbic_core.errors import InputError
 from mbic_core.plots import new_figure
+from mbic_core.resampling import Resampling
 from mbic_core.results.fit import Fit
 from mbic_core.results.storage import to_json
 from mbic_core.search.settings import STRATEGIES
@@ -68,6 +69,30 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a .rel, .king, .grm or square table (default: from the genotypes)",
     )
 
+    group = parser.add_argument_group("stability and false selections")
+    group.add_argument(
+        "--stability",
+        type=positive_integer,
+        metavar="N",
+        help="count how often N subsamples select each signal or a proxy of it",
+    )
+    group.add_argument(
+        "--fraction",
+        type=float,
+        default=Resampling.fraction,
+        metavar="X",
+        help="the share of the samples in each subsample (default: %(default)s)",
+    )
+    group.add_argument(
+        "--permutations",
+        type=positive_integer,
+        metavar="N",
+        help="count how often anything is selected for N permuted traits",
+    )
+    group.add_argument(
+        "--seed", type=int, default=Resampling.seed, metavar="N", help="default: %(default)s"
+    )
+
     group = parser.add_argument_group("results")
     group.add_argument("--report", action="store_true", help="also write OUT.html, with plots")
     group.add_argument("--no-proxies", action="store_true", help="do without OUT.proxies.tsv")
@@ -76,6 +101,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> ExitCode:
     if arguments.offset_name is not None and arguments.family is None:
         raise InputError("--offset-name applies to every trait, so name their --family too.")
+    if arguments.stability and arguments.no_proxies:
+        raise InputError("--stability counts a signal's proxies, so leave out --no-proxies.")
     if arguments.report:
         new_figure(1, 1)  # without matplotlib, stop before the search
     settings = {
@@ -85,6 +112,12 @@ def run(arguments: argparse.Namespace) -> ExitCode:
         "n_candidates": arguments.n_candidates,
         "structure": arguments.structure,
         "proxies": not arguments.no_proxies,
+        "resampling": Resampling(
+            subsamples=arguments.stability or 0,
+            fraction=arguments.fraction,
+            permutations=arguments.permutations or 0,
+            seed=arguments.seed,
+        ),
     }
     return run_analysis(arguments, partial(_select, settings), ".json")
 

@@ -28,6 +28,15 @@ class Correction(NamedTuple):
     spectrum: "Spectrum | None" = None
 
 
+class Solved(NamedTuple):
+    observations: Observations
+    cohort: Cohort  # before the correction
+    family: str
+    correction: Correction
+    settings: Settings  # with the criterion calibrated, if it was "slope"
+    solution: Solution
+
+
 def is_slope(criterion: Any) -> bool:
     return isinstance(criterion, str) and criterion.lower() == "slope"
 
@@ -41,7 +50,7 @@ class Solver:
         n_components: Any,
         workers: Workers,
     ) -> None:
-        self._analysis, self._workers, self._calibrates = analysis, workers, is_slope(criterion)
+        self.analysis, self.workers, self._calibrates = analysis, workers, is_slope(criterion)
         has_kinship = analysis.context.kinship is not None
         if structure is None and not has_kinship and analysis.candidates.genotypes is None:
             self._structure = ""
@@ -56,17 +65,16 @@ class Solver:
             raise InputError(f"n_components is {n_components}; expected at least 1")
 
     def solve(
-        self, y: Any, family: str, settings: Settings
-    ) -> Job[tuple[Observations, Correction, Settings, Solution]]:
-        observations, cohort = self._analysis.prepare(y)
+        self, observations: Observations, uncorrected: Cohort, family: str, settings: Settings
+    ) -> Job[Solved]:
         distribution = None
         if family != "gaussian":
             from mbic_core.models.families import DISTRIBUTIONS
 
             distribution = DISTRIBUTIONS[family](observations.y, observations.weights)
-        correction = self._correction(cohort, family)
+        correction = self.correction(uncorrected, family)
         cohort, spectrum = correction.cohort, correction.spectrum
-        y = observations.y if observations.offset is None else observations.y - observations.offset
+        y = observations.y_less_offset
         if self._calibrates:
             from mbic_core.models.slope import calibrated
 
@@ -87,14 +95,14 @@ class Solver:
             job = solve_mixed(cohort, spectrum, y, settings)
         else:
             job = solve_gaussian(cohort, y, settings)
-        return observations, correction, settings, (yield from job)
+        return Solved(observations, uncorrected, family, correction, settings, (yield from job))
 
-    def _correction(self, cohort: Cohort, family: str) -> Correction:
+    def correction(self, cohort: Cohort, family: str) -> Correction:
         if self._structure in ("", "none"):
             return Correction("none", self._structure and "as requested", cohort)
         from mbic_core.models.structure import Corrector
 
         if cohort.corrector is None:
-            kinship = self._analysis.context.kinship
-            cohort.corrector = Corrector(kinship, self._n_components, self._workers)
+            kinship = self.analysis.context.kinship
+            cohort.corrector = Corrector(kinship, self._n_components, self.workers)
         return cohort.corrector.choose(cohort, self._structure, family)

@@ -13,6 +13,7 @@ from mbic_core.results.account import Account
 from mbic_core.results.inputs import Inputs, Variant
 from mbic_core.results.matching import Match, match
 from mbic_core.results.proxies import NearMisses, Proxies
+from mbic_core.results.resampling import Permutations, Stability
 from mbic_core.results.tables import model_columns, proxy_columns
 from mbic_core.results.tails import neg_log10_p
 from mbic_core.search.strategies import Step
@@ -67,6 +68,8 @@ class Fit:
     stopped: str  # "converged" or "max_size"
     account: Account
     inputs: Inputs | None = None
+    stability: Stability | None = None
+    permutations: Permutations | None = None
 
     @property
     def variants(self) -> list[Variant] | None:

@@ -45,7 +45,11 @@ def describe(fit: Fit) -> list[str]:
     if account.redundant_covariates:
         names = ", ".join(fit.covariate_names[i] for i in account.redundant_covariates)
         lines.append(f"Covariates left out as redundant: {names}.")
-    return lines
+    return lines + describe_resampling(fit)
+
+
+def describe_resampling(fit: Fit) -> list[str]:
+    return [each.describe() for each in (fit.stability, fit.permutations) if each is not None]
 
 
 def describe_model(fit: Fit) -> list[str]:

@@ -24,11 +24,14 @@ def model_columns(fit: "Fit") -> Columns:
     if ratio := RATIO_OF_FAMILY.get(fit.family):
         with np.errstate(over="ignore"):  # a column on a tiny scale
             columns[ratio] = np.exp(fit.coef)
-    return columns | {
+    columns |= {
         "statistic": fit.statistic,
         "neg_log10_p": fit.neg_log10_p,
         "variance_explained": fit.variance_explained,
     }
+    if fit.stability is not None:
+        columns["stability"] = fit.stability.frequency
+    return columns
 
 
 def proxy_columns(fit: "Fit") -> Columns:

@@ -70,6 +70,10 @@ class Observations:
     offset: Floats | None
     dropped: dict[str, int]  # rows by reason; each under the first that applies
 
+    @property
+    def y_less_offset(self) -> Floats:
+        return self.y if self.offset is None else self.y - self.offset
+
 
 def default_covariate_names(count: int) -> list[str]:
     return [f"covariate {i}" for i in range(count)]

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from mbic_core.files.genotypes import Genotypes
 from mbic_core.results.fit import Fit
-from mbic_core.results.summary import describe_model
+from mbic_core.results.summary import describe_model, describe_resampling
 from mbic_core.results.tables import aligned, set_columns
 from mbic_core.study.assemble import Study
 from mbic_core.writers.variants import selected_columns
@@ -35,6 +35,7 @@ def model_record(fit: Fit, study: Study) -> dict[str, Any]:
             {"id": name, "change": change}
             for name, change in (zip(misses.names, misses.change, strict=True) if misses else ())
         ],
+        **_resampling_record(fit),
         "steps": [
             {
                 "action": step.action,
@@ -47,6 +48,25 @@ def model_record(fit: Fit, study: Study) -> dict[str, Any]:
     }
 
 
+def _resampling_record(fit: Fit) -> dict[str, Any]:
+    record: dict[str, Any] = {}
+    if stability := fit.stability:
+        record["stability"] = {
+            "subsamples": len(stability.models),
+            "subsample_size": stability.subsample_size,
+            "frequency": stability.frequency,
+            "own_frequency": stability.own_frequency,
+            "n_others": stability.n_others,
+        }
+    if permutations := fit.permutations:
+        record["permutations"] = {
+            "false_selection_rate": permutations.false_selection_rate,
+            "interval": permutations.interval,
+            "sizes": permutations.sizes,
+        }
+    return record
+
+
 def search_lines(fit: Fit) -> list[str]:
     models = {"binomial": " of logistic models", "poisson": " of log-linear models"}
     lines = [
@@ -56,7 +76,7 @@ def search_lines(fit: Fit) -> list[str]:
     ]
     if fit.stopped == "max_size":
         lines.append(f"The search stopped at --max-size {fit.max_size}; more may belong.")
-    return lines
+    return lines + describe_resampling(fit)
 
 
 def model_lines(fit: Fit, study: Study) -> list[str]:
@@ -68,6 +88,8 @@ def model_lines(fit: Fit, study: Study) -> list[str]:
     shown = {name: _as_list(columns[name]) for name in ("ID", *place, *effect, "NEG_LOG10_P")}
     if fit.proxies is not None:
         shown["SET_SIZE"] = set_columns(fit)["set_size"]
+    if fit.stability is not None:
+        shown["STABILITY"] = _as_list(columns["STABILITY"])
     return [*aligned(shown), "SE and p ignore the selection, so they overstate the evidence."]
 
 

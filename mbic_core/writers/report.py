@@ -32,7 +32,7 @@ PROXIES_SHOWN = 10  # for each signal
 _FORMATS = {
     "pos": ",", "coef": "#.3g", "stderr": "#.3g", "odds_ratio": ".4g", "rate_ratio": ".4g",
     "neg_log10_p": ".1f", "variance_explained": ".1%", "r2": ".3f", "change": ".2f",
-    "weight": ".3f",
+    "weight": ".3f", "stability": ".0%",
 }  # fmt: skip
 _ROWS_UNFOLDED = 15
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
@@ -41,7 +41,7 @@ _HEADINGS = {
     "stderr": "SE", "odds_ratio": "Odds ratio", "rate_ratio": "Rate ratio",
     "neg_log10_p": "\N{MINUS SIGN}log₁₀ p", "variance_explained": "Explained", "signal": "Signal",
     "set_size": "95% set", "interval": "Interval of the set", "r2": "r²",
-    "change": "Change in criterion", "weight": "Weight",
+    "change": "Change in criterion", "weight": "Weight", "stability": "Stability",
 }  # fmt: skip
 
 
@@ -137,6 +137,8 @@ def _model(fit: Fit) -> Iterator[str]:
             columns["interval"] = list(map(_interval, *ends))
     yield _table(columns)
     yield _note(f"Effects are of {unit}, with the rest of the model held fixed. {CAUTION}")
+    if fit.stability is not None:
+        yield _note("Stability is the share of subsamples that select the signal or a proxy of it.")
     if fit.proxies is None:
         return
     proxies = proxy_columns(fit)

@@ -32,6 +32,7 @@ def selected_columns(fit: Fit, study: Study) -> dict[str, Column]:
         "FAMILY": fit.family,
         "OR": model_columns(fit).get("odds_ratio", MISSING),
         "FIRTH": MISSING if fit.family == "gaussian" else "NY"[fit.firth],
+        "STABILITY": MISSING if fit.stability is None else fit.stability.frequency,
     }
 
 

@@ -22,6 +22,9 @@ def assert_identical(loaded, original):
             assert_identical(getattr(loaded, field.name), getattr(original, field.name))
     elif isinstance(original, np.ndarray):
         assert_array_equal(loaded, original, strict=True)
+    elif isinstance(original, list):
+        for pair in zip(loaded, original, strict=True):
+            assert_identical(*pair)
     else:
         assert loaded == original
 
@@ -31,6 +34,9 @@ FITS = {
     "matrix": lambda _: mc.select(DOSES, Y, "bic", strategy="backward"),
     "binomial": lambda genotypes: mc.select(
         genotypes, Y > 0.5, family="binomial", structure="mixed"
+    ),
+    "resampled": lambda genotypes: mc.select(
+        genotypes, Y, "bic", resampling=mc.Resampling(subsamples=3, permutations=3)
     ),
     "empty": lambda genotypes: mc.select(genotypes, Y[::-1]),
 }
