@@ -86,4 +86,5 @@ def solve_glm(
         limits=limits,
         search=view,
         rules=rules,
+        refit=lambda model: likelihood.fit(model, estimate).deviance - estimate.deviance,
     )

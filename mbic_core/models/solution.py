@@ -1,5 +1,6 @@
 """What every family's solver returns."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,3 +30,5 @@ class Solution:
     limits: Limits
     search: Search  # the model as least squares, among the columns near it
     rules: Rules
+    # Where least squares only approximates it: the change in deviance to another model.
+    refit: Callable[[Sequence[int]], float] | None = None

@@ -5,7 +5,7 @@ import numpy as np
 from mbic_core.arrays import Floats, Indices
 from mbic_core.models.solution import Solution
 from mbic_core.results.proxies import NearMisses, Proxies
-from mbic_core.search.explorer import least_entrant_gain, proxy_mask
+from mbic_core.search.explorer import PROXY_CHANGE, least_entrant_gain, proxy_mask
 from mbic_core.sources.base import Source, cut
 from mbic_core.sources.candidates import Candidates
 
@@ -28,14 +28,20 @@ def alternatives(
     close = dict(zip(qr.labels, proxy_mask(solution.search, rules, swaps), strict=True))
     prices = dict(zip(qr.labels, swaps, strict=True))
 
-    def change(rise: Floats) -> Floats:
-        return rules.n * np.log(np.maximum(qr.rss + rise, rules.floor) / rss)
+    model = solution.selected.tolist()
+
+    def change(rest: list[int], at: Indices, rises: Floats) -> Floats:
+        """In the deviance, to each model of `rest` and one more column."""
+        if solution.refit is not None:
+            return np.array([solution.refit([*rest, j]) for j in labels[at].tolist()])
+        return rules.n * np.log(np.maximum(qr.rss + rises, rules.floor) / rss)
 
     parts = [np.empty((6, 0))]
-    for signal in solution.selected.tolist():
+    for signal in model:
         # Separation can take all of a signal's weight from the linearised problem.
         at = (close.get(signal, False) & (labels != signal)).nonzero()[0]
-        changes = change(prices[signal][at]) if len(at) else np.empty(0)
+        rest = [j for j in model if j != signal]
+        changes = change(rest, at, prices[signal][at]) if len(at) else np.empty(0)
         parts.append(_of_signal(signal, labels[at], changes, source))
     signals, index, r2, changes, weight, in_set = np.hstack(parts)
     indices = index.astype(np.intp)
@@ -50,12 +56,14 @@ def alternatives(
         in_set == 1,
     )
 
-    penalty, k = solution.limits.penalty, len(solution.selected)
+    penalty, k = solution.limits.penalty, len(model)
     least = least_entrant_gain(qr.rss / source.n_samples, solution.limits.n_eligible)
     at = ((gains > least) & (qr.rss > rules.floor) & (k + 1 < len(penalty))).nonzero()[0]
     at = at[np.lexsort((labels[at], -gains[at].astype(np.float32)))][:N_NEAR_MISSES]
-    rise = penalty[min(k + 1, len(penalty) - 1)] - penalty[k]
-    return proxies, NearMisses(labels[at], candidates.names(labels[at]), change(-gains[at]) + rise)
+    changes = change(model, at, -gains[at]) + penalty[min(k + 1, len(penalty) - 1)] - penalty[k]
+    order = changes.round(6).argsort(kind="stable")
+    misses = labels[at[order]]
+    return proxies, NearMisses(misses, candidates.names(misses), changes[order])
 
 
 def _of_signal(signal: int, others: Indices, changes: Floats, source: Source) -> Floats:
@@ -64,7 +72,7 @@ def _of_signal(signal: int, others: Indices, changes: Floats, source: Source) ->
     changes[np.abs(changes) < TIED] = 0
     r2 = np.append(1, _squared_correlations(source, signal, others))
     order = np.lexsort((index, index != signal, changes.round(6)))
-    order = order[(r2[order] >= MIN_R2) | (changes[order] == 0)]
+    order = order[((r2 >= MIN_R2) & (changes <= PROXY_CHANGE) | (changes == 0))[order]]
     weights = np.exp(-(changes[order] - changes[order[0]]) / 2)
     weights /= weights.sum()
     last = min(int(np.searchsorted(weights.cumsum(), SET_WEIGHT)), len(order) - 1)

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+import statsmodels.api as sm
 from hypothesis import given
 from hypothesis import strategies as st
 from oracle import Oracle, doses, imputed, problem, response, write_bed
 from scipy.special import expit
+from scipy.stats import zscore
 
 import mbic_core as mc
 from mbic_core.search.explorer import least_entrant_gain
@@ -13,12 +15,15 @@ def linked(seed, n=150, p=90, k=3, effect=0.9):
     return problem(seed, n, p, k, rho=0.97, effect=effect)[:2]
 
 
-def check(fit, X, oracle, change=None, tolerance=1e-6):
+def check(fit, X, oracle, tolerance=1e-6):
     """Compare the proxies and near misses with a refit of every swap and every addition."""
     model, proxies = fit.selected.tolist(), fit.proxies
     assert model
     rss = oracle.rss(model)
-    change = change or (lambda other: oracle.n * np.log(other / rss))
+
+    def change(other):
+        return oracle.n * np.log(other / rss)
+
     outside = [j for j in range(X.shape[1]) if j not in model]
     for signal in model:
         rest = [j for j in model if j != signal]
@@ -136,19 +141,71 @@ def test_a_signal_that_a_swap_would_improve_is_not_first():
     check(fit, X, Oracle(X, y))
 
 
-@pytest.mark.parametrize("strategy", ["thorough", "stepwise", "forward"])
+def check_likelihood(fit, X, y, family):
+    """The linearised problem chooses what to list, so only the likely ones must all be there."""
+
+    def deviance(model):
+        design = sm.add_constant(X[:, model])
+        return sm.GLM(y, design, getattr(sm.families, family.title())()).fit().deviance
+
+    model, proxies = fit.selected.tolist(), fit.proxies
+    own = deviance(model)
+    for signal in model:
+        rest = [j for j in model if j != signal]
+        linked = np.flatnonzero(np.corrcoef(X.T)[signal] ** 2 > 0.1)
+        changes = {j: deviance([*rest, j]) - own for j in linked if j not in rest}
+        listed = proxies.index[proxies.signal == signal]
+        expected = [changes[j] for j in listed]
+        np.testing.assert_allclose(proxies.change[proxies.signal == signal], expected, atol=1e-5)
+        assert {j for j, change in changes.items() if change < 9} <= set(listed)
+    assert len(proxies.index) > len(model)
+    step = np.diff(mc.mbic2(1.0, len(y), np.arange(2) + len(model), X.shape[1]))
+    expected = [deviance([*model, j]) - own for j in fit.near_misses.index] + step
+    np.testing.assert_allclose(fit.near_misses.change, expected, atol=1e-5)
+    assert (np.diff(expected) > -1e-5).all()
+
+
 @pytest.mark.parametrize("family", ["binomial", "poisson"])
-def test_other_families_match_their_linearisation(any_blocks, family, strategy):
-    X, _, true = problem(9, 500, 90, 2, rho=0.97)
+@pytest.mark.parametrize(
+    "options", [{}, {"strategy": "forward"}, {"kinship": np.kron(np.eye(100), np.ones((4, 4)))}]
+)
+def test_other_families_match_refits(small_blocks, family, options):
+    X, _, true = problem(9, 400, 70, 2, rho=0.97)
     rng, eta = np.random.default_rng(0), X[:, true].sum(axis=1)
     y = rng.binomial(1, expit(0.8 * eta)) if family == "binomial" else rng.poisson(np.exp(eta / 4))
-    fit = mc.select(X, y, family=family, strategy=strategy, proxies=True)
-    eta = fit.intercept + X[:, fit.selected] @ fit.coef
-    mean = fit.predict(X)
-    weights = mean * (1 - mean) if family == "binomial" else mean
-    oracle = Oracle(X, eta + (y - mean) / weights, weights=weights)
-    pearson = oracle.rss(fit.selected)
-    check(fit, X, oracle, lambda rss: pearson * np.log(rss / pearson), tolerance=2e-3)
+    check_likelihood(mc.select(X, y, family=family, proxies=True, **options), X, y, family)
+
+
+def test_near_separation_one_wrong_sample_rules_a_proxy_out():
+    """The linearised problem gives that sample no weight, and would call this a near tie."""
+    rng = np.random.default_rng(0)
+    G = doses(rng, 1000, 10, rho=0, least_frequency=0.3)
+    y = (G[:, 4] == 2).astype(float)
+    y[np.flatnonzero(G[:, 4] == 1)[0]], y[np.flatnonzero(G[:, 4] == 2)[0]] = 1, 0
+    G[:, 5] = G[:, 4]
+    G[np.flatnonzero(G[:, 4] == 1)[1], 5] = 2
+    fit = mc.select(G, y, family="binomial", proxies=True)
+    check_likelihood(fit, G, y, "binomial")
+    assert fit.proxies.index[fit.proxies.in_set].tolist() == [4]
+
+
+def test_principal_components_are_held_like_covariates():
+    X, y = linked(13)
+    ancestry = np.repeat([-1.0, 1.0], 75)
+    X, y = X + 2 * ancestry[:, None], y + ancestry
+    fit = mc.select(X, y, structure="pcs", n_components=1, proxies=True)
+    component = np.linalg.svd(zscore(X), full_matrices=False)[0][:, 0]
+    check(fit, X, Oracle(X, y, covariates=component), tolerance=1e-3)
+
+
+def test_an_interval_spans_the_set_on_the_signals_chromosome(tmp_path):
+    rng = np.random.default_rng(14)
+    G = doses(rng, 200, 40, rho=0)
+    G[:, [5, 11, 30]] = G[:, [3]]
+    y = G[:, 3] + rng.standard_normal(200)
+    fit = mc.select(write_bed(tmp_path / "g", G, chromosomes=2), y, structure="none")
+    sets = fit.proxy_frame()[["set_size", "set_start", "set_end", "set_elsewhere"]]
+    assert sets.to_numpy().tolist() == [[4, 301, 1101, 1]] * 4
 
 
 @pytest.mark.parametrize("strategy", ["thorough", "stepwise", "forward"])
@@ -163,6 +220,10 @@ def test_the_mixed_model_matches_refits_at_its_heritability(any_blocks, strategy
     white = np.linalg.inv(np.linalg.cholesky(h * kinship + (1 - h) * np.eye(200)))
     oracle = Oracle(white @ X, white @ y, covariates=white.sum(axis=1), intercept=False)
     check(fit, X, oracle)
+    drops = [
+        oracle.rss(np.setdiff1d(fit.selected, j)) - oracle.rss(fit.selected) for j in fit.selected
+    ]
+    np.testing.assert_allclose(fit.variance_explained, np.array(drops) / oracle.rss([]))
 
 
 def test_variance_explained_is_what_a_drop_adds_back():
@@ -170,6 +231,14 @@ def test_variance_explained_is_what_a_drop_adds_back():
     fit, oracle = mc.select(X, y), Oracle(X, y)
     drops = [oracle.rss(np.setdiff1d(fit.selected, j)) - fit.rss for j in fit.selected]
     np.testing.assert_allclose(fit.variance_explained, np.array(drops) / oracle.rss([]))
+
+
+def test_variance_explained_of_a_binary_trait_is_on_the_latent_scale():
+    rng = np.random.default_rng(15)
+    X = rng.standard_normal((20_000, 2))
+    y = rng.logistic(size=20_000) < X @ [1, 0.5]
+    shares = np.array([1, 0.25]) / (1.25 + np.pi**2 / 3)
+    assert mc.select(X, y, family="binomial").variance_explained == pytest.approx(shares, rel=0.1)
 
 
 def test_an_empty_model_has_near_misses_alone(any_blocks):
