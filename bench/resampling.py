@@ -66,7 +66,7 @@ def shortlist(search: Search) -> str:
 
 
 def rates(mice: Path, family: str) -> str:
-    """Fresh traits with a selection | Permutations with one"""
+    """Rate in 300 fresh traits | From 300 permutations of the first"""
     doses, rng = open_bed(f"{mice}.bed").read(dtype="float64"), np.random.default_rng(0)
     (n, p), X = doses.shape, (doses - doses.mean(axis=0)) / doses.std(axis=0)
     # Relatives are alike, and a covariate has an effect, but no variant stands out.
@@ -82,8 +82,9 @@ def rates(mice: Path, family: str) -> str:
     )
     traits = 1.0 * (traits > 0.8) if family == "binomial" else traits
     fresh = np.mean([len(fit.selected) > 0 for fit in select(traits).values()])
-    fits = select(traits[:, :10], resampling=mc.Resampling(permutations=30)).values()
-    return f"{fresh:.1%} | {np.mean([fit.permutations.false_selection_rate for fit in fits]):.1%}"
+    [fit] = select(traits[:, :1], resampling=mc.Resampling(permutations=300)).values()
+    low, high = fit.permutations.interval
+    return f"{fresh:.0%} | {fit.permutations.false_selection_rate:.0%} ({low:.0%} to {high:.0%})"
 
 
 def main() -> None:

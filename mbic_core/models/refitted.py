@@ -1,5 +1,6 @@
 """Solvers for the models that need refits: mixed, generalised linear, and both together."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -72,6 +73,17 @@ def solve_glm(
         rotated = spectrum.rotate(influence) / np.sqrt(family.weights.mean())
         variances = np.maximum(variances, rotated**2 @ spectrum.variances(linear.heritability))
     selected = np.array(estimate.model, np.intp)[order]
+
+    def refit(model: Sequence[int]) -> float:
+        return likelihood.fit(model, estimate).deviance - estimate.deviance
+
+    if spectrum is not None and linear is not None:
+        # Blind to relatedness, the likelihood would be too sure which proxy is best.
+        near = linear
+        if len(selected) < len(linear.selected):
+            stay = {"strategy": "forward", "start": selected.tolist(), "max_size": len(selected)}
+            near = yield from solve_mixed(cohort, spectrum, residuals, replace(settings, **stay))
+        view, rules = near.search, near.rules
     return Solution(
         selected=selected,
         coef=coef[n_fixed:][order],
@@ -86,5 +98,5 @@ def solve_glm(
         limits=limits,
         search=view,
         rules=rules,
-        refit=lambda model: likelihood.fit(model, estimate).deviance - estimate.deviance,
+        refit=refit if spectrum is None else None,
     )

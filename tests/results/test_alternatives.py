@@ -166,14 +166,12 @@ def check_likelihood(fit, X, y, family):
 
 
 @pytest.mark.parametrize("family", ["binomial", "poisson"])
-@pytest.mark.parametrize(
-    "options", [{}, {"strategy": "forward"}, {"kinship": np.kron(np.eye(100), np.ones((4, 4)))}]
-)
-def test_other_families_match_refits(small_blocks, family, options):
+@pytest.mark.parametrize("strategy", ["thorough", "forward"])
+def test_other_families_match_refits(small_blocks, family, strategy):
     X, _, true = problem(9, 400, 70, 2, rho=0.97)
     rng, eta = np.random.default_rng(0), X[:, true].sum(axis=1)
     y = rng.binomial(1, expit(0.8 * eta)) if family == "binomial" else rng.poisson(np.exp(eta / 4))
-    check_likelihood(mc.select(X, y, family=family, proxies=True, **options), X, y, family)
+    check_likelihood(mc.select(X, y, family=family, strategy=strategy, proxies=True), X, y, family)
 
 
 def test_near_separation_one_wrong_sample_rules_a_proxy_out():
@@ -224,6 +222,23 @@ def test_the_mixed_model_matches_refits_at_its_heritability(any_blocks, strategy
         oracle.rss(np.setdiff1d(fit.selected, j)) - oracle.rss(fit.selected) for j in fit.selected
     ]
     np.testing.assert_allclose(fit.variance_explained, np.array(drops) / oracle.rss([]))
+
+
+@pytest.mark.parametrize(("effect", "vetoed"), [(1.5, False), (1.5, True), (0, True)])
+def test_among_relatives_a_binary_trait_has_the_mixed_models_proxies(effect, vetoed):
+    X, _, [true] = problem(16, 600, 60, 1, rho=0.98)
+    rng, family = np.random.default_rng(0), np.arange(600) // 4
+    y = rng.logistic(size=600) < effect * X[:, true] + rng.normal(size=150)[family] - 4.5
+    if vetoed:  # one carrier, a case: enough for least squares, but not for the likelihood
+        X[:, 0] = np.arange(600) == np.argmax(y)
+    options = {"kinship": 1.0 * (family[:, None] == family), "proxies": True}
+    fit = mc.select(X, y, family="binomial", **options)
+    assert (len(fit.selected), fit.steps[-1].dropped == (0,)) == (effect > 0, vetoed)
+    stay = {"strategy": "forward", "start": fit.selected, "max_size": len(fit.selected)}
+    linear = mc.select(X, y, **stay, **options).proxies
+    assert fit.proxies.index.tolist() == linear.index.tolist()
+    np.testing.assert_allclose(fit.proxies.change, linear.change, atol=1e-5)
+    assert (fit.near_misses.index[0] == 0) == vetoed
 
 
 def test_variance_explained_is_what_a_drop_adds_back():
