@@ -13,6 +13,7 @@ from mbic_core.sources.base import ALL, Probe, Source
 
 # The rounding allowed in a basis vector. One int8 digit meets it unless the vector has spikes.
 BASIS_TOLERANCE = 0.02
+WEIGHT_TOLERANCE = 0.005
 # No vector is taken to be more precise than this, which leaves room for all float64 rounding.
 FINEST = 1e-6
 
@@ -105,11 +106,14 @@ class Design:
 
     def squares(self, source: Source, span: slice) -> Floats:
         """|Tx|^2 for columns of the source or a compact part; a lower bound unless `is_rowwise`."""
-        return _rowwise_squares(self.weight_probe, source, span)
+        if self.weights is None:
+            return source.squares[span]
+        return source.weighted_squares(span, self._weight_probe)[0]
 
     @cached_property
-    def weight_probe(self) -> Probe | None:
-        return None if self.weights is None else self.source.probe(self.weights[None])
+    def _weight_probe(self) -> Probe:
+        assert self.weights is not None
+        return self.source.probe(self.weights[None])
 
     @property
     def varying_basis(self) -> Floats:
@@ -117,8 +121,13 @@ class Design:
         return self.basis.vectors[self.is_centred :]
 
 
-def _rowwise_squares(weights: Probe | None, source: Source, span: slice) -> Floats:
-    return source.squares[span] if weights is None else source.weighted_squares(span, weights)[0]
+def _rounded_squares(weights: Probe, excess: float, source: Source, span: slice) -> Floats:
+    """A lower bound of |Tx|^2, from weights that were rounded up by at most `excess`."""
+    return source.weighted_squares(span, weights)[0] - excess * source.squares[span]
+
+
+def _plain_squares(source: Source, span: slice) -> Floats:
+    return source.squares[span]
 
 
 class NormBounds:
@@ -130,9 +139,11 @@ class NormBounds:
     def __init__(self, design: Design) -> None:
         design.prepare_screen()
         self._source = design.source
-        self._squares = (
-            partial(_rowwise_squares, design.weight_probe) if design.is_rowwise else design.squares
-        )
+        self._squares = _plain_squares if design.is_rowwise else design.squares
+        if design.is_rowwise and design.weights is not None:
+            weights = design.source.probe(design.weights[None], WEIGHT_TOLERANCE)
+            excess = 0 if weights.errors is None else -float(weights.errors.min())
+            self._squares = partial(_rounded_squares, weights, excess)
         self._ledger = Ledger(3, design.source.n_columns)
         self._probe = None
         if len(design.varying_basis):
