@@ -9,12 +9,11 @@ from mbic_core.arrays import Floats
 from mbic_core.errors import InputError
 
 MAX_ETA = 200.0  # exp of this is still far from overflow when squared
+MIN_DISPERSION = 1e-7  # below it, ln Gamma(1 / dispersion) swamps the deviance's digits
 
 
 class Family(ABC):
     """`weights` multiply the rows' log-likelihoods. `dispersion` is 0 unless counts need it."""
-
-    dispersion_charge = 0.0
 
     def __init__(self, y: Floats, weights: Floats | None) -> None:
         self.y = y
@@ -26,14 +25,18 @@ class Family(ABC):
 
     @abstractmethod
     def deviance(self, eta: Floats, dispersion: float) -> float:
-        """-2 log-likelihood."""
+        """-2 log-likelihood, plus the charge for a dispersion."""
 
     @abstractmethod
     def derivatives(self, eta: Floats, dispersion: float) -> tuple[Floats, Floats]:
         """Each row's score and Fisher information for eta."""
 
+    def observed_derivatives(self, eta: Floats, dispersion: float) -> tuple[Floats, Floats]:
+        """The same with the observed information, which differs only under a dispersion."""
+        return self.derivatives(eta, dispersion)
+
     @abstractmethod
-    def firth_term(self, eta: Floats) -> Floats | float:
+    def firth_term(self, eta: Floats, dispersion: float) -> Floats:
         """What Firth's penalty adds to a row's score, per unit of its leverage."""
 
     @abstractmethod
@@ -44,11 +47,13 @@ class Family(ABC):
     def latent_variance(self, dispersion: float) -> float:
         """The noise on the scale of eta."""
 
-    def may_be_overdispersed(self, eta: Floats) -> bool:
-        return False
-
-    def best_dispersion(self, eta: Floats) -> float:
+    def suspected_dispersion(self, eta: Floats) -> float:
+        """A first guess, or 0 if none is worth a fit."""
         return 0
+
+    def dispersion_step(self, eta: Floats, dispersion: float) -> tuple[float, float]:
+        """Newton's step for its logarithm, and the fall in deviance that this predicts."""
+        return 0, 0
 
 
 class Binomial(Family):
@@ -79,7 +84,7 @@ class Binomial(Family):
         wrong = self.weights * odds * right
         return -self._against * wrong, wrong * right
 
-    def firth_term(self, eta: Floats) -> Floats:
+    def firth_term(self, eta: Floats, dispersion: float) -> Floats:
         return -0.5 * np.tanh(eta / 2)
 
     def residuals(self, eta: Floats, dispersion: float) -> Floats:
@@ -103,7 +108,7 @@ class Counts(Family):
                 "the counts as y and the logarithm of the exposure as offset"
             )
         super().__init__(y, weights)
-        self.dispersion_charge = max(math.log(len(y)), 10)
+        self._charge = max(math.log(len(y)), 10)
         self._levels, which = np.unique(y, return_inverse=True)
         self._level_weights = np.bincount(which, self.weights)
         self._log_factorials = self._sum_log_gamma(1)
@@ -125,6 +130,7 @@ class Counts(Family):
             size = 1 / dispersion
             means = (self.y + size) * np.log1p(dispersion * means) - self.y * math.log(dispersion)
             constant += self._sum_log_gamma(size) - self.weights.sum() * math.lgamma(size)
+            constant -= self._charge / 2
         return 2 * float(self.weights @ (means - self.y * np.minimum(eta, MAX_ETA)) - constant)
 
     def derivatives(self, eta: Floats, dispersion: float) -> tuple[Floats, Floats]:
@@ -132,29 +138,54 @@ class Counts(Family):
         damped = self.weights / (1 + dispersion * means)
         return (self.y - means) * damped, means * damped
 
-    def firth_term(self, eta: Floats) -> float:
-        return 0.5
+    def observed_derivatives(self, eta: Floats, dispersion: float) -> tuple[Floats, Floats]:
+        scores, expected = self.derivatives(eta, dispersion)
+        if not dispersion:
+            return scores, expected
+        return scores, expected * (1 + dispersion * scores / self.weights)
+
+    def firth_term(self, eta: Floats, dispersion: float) -> Floats:
+        return 0.5 / (1 + dispersion * self._means(eta))
 
     def residuals(self, eta: Floats, dispersion: float) -> Floats:
+        """The normal scores of Pearson's residuals, so that no outlier stands out."""
+        from scipy.special import ndtri
+
         means = np.maximum(self._means(eta), 1e-12)
-        return (self.y - means) / np.sqrt(means * (1 + dispersion * means))
+        pearson = (self.y - means) / np.sqrt(means * (1 + dispersion * means))
+        rounded = pearson.astype(np.float32)  # ties stay ties
+        _, which, counts = np.unique(rounded, return_inverse=True, return_counts=True)
+        return ndtri((counts.cumsum() - counts / 2) / len(means))[which]
 
     def latent_variance(self, dispersion: float) -> float:
         return math.log1p(1 / self.y.mean() + dispersion)
 
-    def may_be_overdispersed(self, eta: Floats) -> bool:
-        """Whether the score test for dispersion is one standard error above 0."""
+    def suspected_dispersion(self, eta: Floats) -> float:
+        """The moment estimate, if it is one standard error above 0."""
         means = self._means(eta)
-        score = self.weights @ ((self.y - means) ** 2 - self.y)
-        return bool(score > math.sqrt(2 * float(self.weights @ means**2)))
+        score = float(self.weights @ ((self.y - means) ** 2 - self.y))
+        squares = float(self.weights @ means**2)
+        if score <= math.sqrt(2 * squares):
+            return 0
+        return min(max(score / squares, MIN_DISPERSION), 10)
 
-    def best_dispersion(self, eta: Floats) -> float:
-        from scipy.optimize import minimize_scalar
+    def dispersion_step(self, eta: Floats, dispersion: float) -> tuple[float, float]:
+        if not dispersion:
+            return 0, 0
+        from scipy.special import digamma, zeta
 
-        best = minimize_scalar(
-            lambda log: self.deviance(eta, math.exp(log)), bounds=(-14, 9), options={"xatol": 1e-7}
-        )
-        return math.exp(best.x)
+        # The log-likelihood's first two derivatives for size = 1 / dispersion.
+        size, means, levels = 1 / dispersion, self._means(eta), self._levels
+        spreads = 1 / (size + means)
+        gaps = (means - self.y) * spreads
+        first = self._level_weights @ (digamma(levels + size) - digamma(size))
+        first += self.weights @ (gaps - np.log1p(dispersion * means))
+        second = self._level_weights @ (zeta(2, levels + size) - zeta(2, size))
+        second += self.weights @ (spreads * (dispersion * means - gaps))
+        slope = -size * first
+        curvature = max(slope - size**2 * second, abs(slope) / 2, 1e-300)
+        step = max(slope / curvature, math.log(MIN_DISPERSION / dispersion))
+        return step, step * slope
 
 
 DISTRIBUTIONS: dict[str, type[Binomial | Counts]] = {"binomial": Binomial, "poisson": Counts}

@@ -2,19 +2,25 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import lapack
 
 from mbic_core.arrays import Floats
+from mbic_core.errors import InputError
 from mbic_core.models.families import Family
+from mbic_core.models.information import Information
 from mbic_core.models.likelihood import Estimate
 from mbic_core.search.design import Design
 
 MAX_STEPS = 200
-MAX_MOVE = 10  # of the linear predictor in one step
+MAX_MOVE = 10  # of the linear predictor in one step, unless it is larger already
+MAX_OFFSET = 100
 CONVERGED = 1e-9  # the fall in deviance that Newton's method still predicts
 MIN_WEIGHT = 1e-10  # relative; rows that a model separates would otherwise vanish
+# The information matrix is kept until it may be this much too large, or steps shrink less than so.
+MAX_EXCESS = 8
+MIN_SHRINKING = 30
 
 
 class GeneralisedLinear:
@@ -23,67 +29,88 @@ class GeneralisedLinear:
     def __init__(self, design: Design, family: Family, offset: Floats | None) -> None:
         self._design, self._family = design, family
         self._fixed = design.untransformed_basis
+        self._information = Information(design.source, self._fixed)
         self._offset = np.zeros(design.n) if offset is None else offset
+        if (largest := np.abs(self._offset).max()) > MAX_OFFSET:
+            raise InputError(
+                f"offset reaches {largest:g}; expected the scale of the linear predictor, such as "
+                "the logarithm of an exposure"
+            )
         start = family.level(self._offset) * design.source.centred
-        self._null = Estimate(
-            (), math.inf, design.basis.vectors @ design.transform(np.full(design.n, start))
-        )
+        coef = design.basis.vectors @ design.transform(np.full(design.n, start))
+        self._flat = Estimate((), family.deviance(self._offset + start, 0), coef)
 
-    def _matrix(self, model: Sequence[int]) -> Floats:
-        return np.concatenate([self._fixed, self._design.source.read(np.array(model, np.intp))])
-
-    def _start(self, model: Sequence[int], near: Estimate) -> Floats:
+    def _start(self, model: Sequence[int], near: Estimate) -> Estimate:
         n_fixed = len(self._fixed)
         known = dict(zip(near.model, near.coef[n_fixed:], strict=True))
-        return np.concatenate([near.coef[:n_fixed], [known.get(j, 0) for j in model]])
+        coef = np.concatenate([near.coef[:n_fixed], [known.get(j, 0) for j in model]])
+        return Estimate(tuple(model), math.inf, coef, near.nuisance)
 
-    def fit(self, model: Sequence[int], near: Estimate | None = None) -> Estimate:
-        matrix, family = self._matrix(model), self._family
-        coef = self._start(model, near or self._null)
-        if near and not set(near.model) <= set(model):  # what is left may be far off
-            cold = self._start(model, self._null)
-            coef = min(coef, cold, key=lambda b: family.deviance(self._offset + b @ matrix, 0))
-        coef, deviance = self._maximise(matrix, coef, 0)
-        plain = Estimate(tuple(model), deviance, coef)
-        if not family.may_be_overdispersed(self._offset + coef @ matrix):
-            return plain
-        deviance = math.inf
-        for _ in range(MAX_STEPS):
-            dispersion = family.best_dispersion(self._offset + coef @ matrix)
-            before, (coef, deviance) = deviance, self._maximise(matrix, coef, dispersion)
-            if before - deviance < 100 * CONVERGED:
-                break
-        wide = Estimate(tuple(model), deviance + family.dispersion_charge, coef, dispersion)
-        return min(plain, wide, key=lambda estimate: estimate.deviance)
+    def fit(
+        self, model: Sequence[int], near: Estimate | None = None, needed: float = math.inf
+    ) -> Estimate:
+        """Of counts, the better of the Poisson and the negative binomial fit."""
+        family, near = self._family, near or self._flat
+        self._information.turn_to(model, near.model)
+        start = self._start(model, near)
+        eta = self._offset + self._information.combine(start.coef)
+        first, eta = self._maximise(start, eta, needed)
+        dispersion = 0 if first.nuisance else family.suspected_dispersion(eta)
+        if dispersion == first.nuisance:
+            return first
+        other = replace(first, nuisance=dispersion)
+        second, _ = self._maximise(other, eta, min(needed, first.deviance))
+        return min(first, second, key=lambda estimate: estimate.deviance)
 
-    def _maximise(
-        self, matrix: Floats, coef: Floats, dispersion: float, converged: float = CONVERGED
-    ) -> tuple[Floats, float]:
-        """The information matrix costs most, so it is kept while steps shrink a hundredfold."""
-        family = self._family
-        eta = self._offset + coef @ matrix
-        deviance = family.deviance(eta, dispersion)
-        factor, last_fall = None, math.inf
-        for _ in range(MAX_STEPS if len(coef) else 0):
-            scores, weights = family.derivatives(eta, dispersion)
-            gradient = matrix @ scores
-            if factor is not None:
-                step = _solve(factor, gradient)
-            if factor is None or gradient @ step > last_fall / 100:
-                factor = _factorise(matrix, weights)
-                step = _solve(factor, gradient)
-            if (last_fall := float(gradient @ step)) < converged:
+    def _maximise(self, start: Estimate, eta: Floats, needed: float) -> tuple[Estimate, Floats]:
+        """Returns the estimate and its linear predictor; early, if `needed` is out of reach."""
+        family, information = self._family, self._information
+        coef, dispersion = start.coef, start.nuisance
+        deviance, last_fall = family.deviance(eta, dispersion), math.inf
+        if deviance > self._flat.deviance and not dispersion:  # as after a drop under separation
+            coef, deviance = self._start(start.model, self._flat).coef, self._flat.deviance
+            eta = self._offset + information.combine(coef)
+        for n_steps in range(MAX_STEPS):
+            scores, weights = family.observed_derivatives(eta, dispersion)
+            gradient, excess = information.cross(scores), information.excess(weights)
+            step = information.solve(gradient)
+            if excess > MAX_EXCESS or gradient @ step > last_fall / MIN_SHRINKING:
+                information.set_weights(weights)
+                step, excess = information.solve(gradient), 1
+            widening, its_fall = family.dispersion_step(eta, dispersion)
+            if (last_fall := float(gradient @ step) + its_fall) < CONVERGED:
                 break
-            move = step @ matrix
-            length = min(1, MAX_MOVE / np.abs(move).max())
-            while not (trial := family.deviance(eta + length * move, dispersion)) <= deviance:
-                if (length := length / 2) * last_fall < converged:
-                    return coef, deviance
-            coef, eta, deviance = coef + length * step, eta + length * move, trial
-        return coef, deviance
+            move = information.combine(step)
+            reach = float(np.abs(move).max())
+            # No weight falls by more than e^-t where eta moves by t, which limits the true fall.
+            # What the dispersion can gain shows only after the coefficients have moved.
+            doubt = 2 * excess * math.exp(reach) if reach < 2 else math.inf
+            if deviance - doubt * last_fall > needed and (n_steps or not dispersion):
+                break
+            length = _allowed_share(reach, eta)
+            while length * last_fall >= CONVERGED:
+                trial = eta + length * move, dispersion * math.exp(length * widening)
+                if (lower := family.deviance(*trial)) <= deviance:
+                    break
+                length /= 2
+            else:
+                break
+            coef, (eta, dispersion), deviance = coef + length * step, trial, lower
+        return Estimate(start.model, deviance, coef, dispersion), eta
 
     def linear_predictor(self, estimate: Estimate) -> Floats:
-        return self._offset + estimate.coef @ self._matrix(estimate.model)
+        self._information.turn_to(estimate.model)
+        return self._offset + self._information.combine(estimate.coef)
+
+    def has_heavy_tails(self, estimate: Estimate, margin: float = 0) -> bool:
+        """Whether counts vary more than their dispersion allows: by a standard error of Pearson's
+        statistic, beyond 1 + margin times its mean."""
+        if not (dispersion := estimate.nuisance):
+            return False
+        scores, weights = self._family.derivatives(self.linear_predictor(estimate), dispersion)
+        total = float(self._family.weights.sum())
+        pearson = float(np.sum(scores**2 / np.maximum(weights, 1e-300)))
+        return pearson > (1 + margin) * total + math.sqrt((2 + 6 * dispersion) * total)
 
     def linearise(self, estimate: Estimate) -> tuple[Design, Floats]:
         """One step of iteratively reweighted least squares, whose gains are score statistics."""
@@ -100,57 +127,59 @@ class GeneralisedLinear:
     def explained(self, estimate: Estimate) -> Floats:
         """Each column's own share of the variance of the linear predictor's selected part plus
         the family's latent noise."""
-        matrix, n_fixed = self._matrix(estimate.model), len(self._fixed)
+        self._information.turn_to(estimate.model)
+        matrix, n_fixed = self._information.matrix(), len(self._fixed)
         gram = matrix @ matrix.T
-        coef, own = (
-            estimate.coef[n_fixed:],
-            1 / np.linalg.pinv(gram, hermitian=True).diagonal()[n_fixed:],
-        )
+        norms = np.sqrt(gram.diagonal())
+        gram /= norms * norms[:, None]
+        coef = (estimate.coef * norms)[n_fixed:]
+        inflation = np.linalg.pinv(gram, hermitian=True).diagonal()[n_fixed:]
         noise = self._family.latent_variance(estimate.nuisance) * matrix.shape[1]
-        return coef**2 * own / (coef @ gram[n_fixed:, n_fixed:] @ coef + noise)
+        return coef**2 / inflation / (coef @ gram[n_fixed:, n_fixed:] @ coef + noise)
 
     def final(self, estimate: Estimate) -> tuple[Floats, Floats, bool]:
         """The coefficients to full precision; (X'WX)^-1 X'W^1/2, which carries each row's
         standardised noise into them; and whether separation made them Firth's."""
-        matrix, dispersion = self._matrix(estimate.model), estimate.nuisance
-        cold = self._start(estimate.model, self._null)
-        if not len(cold):
-            return cold, matrix, False
-        coef, _ = self._maximise(matrix, cold, dispersion, 10 * CONVERGED)
-        separated = False
-        for _ in range(MAX_STEPS):
-            eta = self._offset + coef @ matrix
-            scores, weights = self._family.derivatives(eta, dispersion)
-            inverse = _solve(_factorise(matrix, weights), np.eye(len(coef)))
-            rooted = matrix * np.sqrt(weights)
-            influence = inverse @ rooted
-            if separated:
-                leverages = np.einsum("ij,ij->j", influence, rooted)
-                scores = scores + leverages * self._family.firth_term(eta)
-            step = inverse @ (matrix @ scores)
-            move = np.abs(step @ matrix).max()
-            # At a finite maximum the next step is tiny. Under separation it never shrinks.
-            if move > 0.1 and not separated:
-                coef, separated = cold, True
-                continue
-            # A row of leverage near 1 doubles the curvature of Firth's penalised likelihood.
-            coef = coef + step / max(1 + 0.5 * separated, move)
-            if move < 1e-8:
+        information, dispersion = self._information, estimate.nuisance
+        # The estimate itself may lie so far out that separation no longer shows.
+        flat = replace(self._start(estimate.model, self._flat), nuisance=dispersion)
+        eta = self.linear_predictor(flat)
+        information.set_weights(self._family.observed_derivatives(eta, dispersion)[1])
+        again, eta = self._maximise(flat, eta, math.inf)
+        scores, weights = self._family.observed_derivatives(eta, dispersion)
+        information.set_weights(weights)
+        step = information.solve(information.cross(scores))
+        # At a finite maximum the next step is tiny. Under separation it never shrinks.
+        separated = bool(np.abs(information.combine(step)).max() > 0.1)
+        coef = self._firth(flat) if separated else again.coef + step
+        weights = self._family.derivatives(self._offset + information.combine(coef), dispersion)[1]
+        information.set_weights(weights)
+        return coef, information.inverse() @ information.matrix() * np.sqrt(weights), separated
+
+    def _firth(self, start: Estimate) -> Floats:
+        """Minimise the deviance less ln det X'WX, which is Firth's penalty."""
+        family, information, dispersion = self._family, self._information, start.nuisance
+        matrix, coef = information.matrix(), start.coef
+        lowest, step = math.inf, np.zeros(len(coef))
+        for _ in range(5 * MAX_STEPS):
+            eta = self._offset + (coef + step) @ matrix
+            scores, weights = family.derivatives(eta, dispersion)
+            information.set_weights(weights)
+            value = family.deviance(eta, dispersion) - information.log_determinant()
+            if value < lowest:
+                coef, lowest, inverse = coef + step, value, information.inverse()
+                leverages = weights * np.einsum("ij,ij->j", inverse @ matrix, matrix)
+                scores += leverages * family.firth_term(eta, dispersion)
+                # A row of leverage near 1 doubles the curvature, so full steps would oscillate.
+                step = inverse @ (matrix @ scores) / 1.5
+            else:
+                step /= 4
+            if (reach := np.abs(step @ matrix).max()) < 1e-8:
                 break
-        return coef, influence, separated
+            step *= _allowed_share(reach, eta)
+        return coef
 
 
-def _factorise(matrix: Floats, weights: Floats) -> Floats:
-    """The Cholesky factor of X'WX, with as little ridge as it takes."""
-    rooted = matrix * np.sqrt(weights)
-    information = rooted @ rooted.T
-    diagonal = np.diag(information.diagonal() + 1e-150)
-    for ridge in (1e-15, 1e-12, 1e-8, 1):
-        factor, failed = lapack.dpotrf(information + ridge * diagonal)
-        if not failed:
-            break
-    return factor
-
-
-def _solve(factor: Floats, right: Floats) -> Floats:
-    return lapack.dpotrs(factor, right)[0]
+def _allowed_share(reach: float, eta: Floats) -> float:
+    """Of a step that would move the linear predictor by up to `reach`."""
+    return 1 if reach < MAX_MOVE else min(1, max(MAX_MOVE, np.abs(eta).max()) / reach)

@@ -1,5 +1,6 @@
 """What the refitting search needs from a model family."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -19,8 +20,11 @@ class Estimate:
 
 
 class Likelihood(Protocol):
-    def fit(self, model: Sequence[int], near: Estimate | None = None) -> Estimate:
-        """`near` is the estimate of a similar model, to start from."""
+    def fit(
+        self, model: Sequence[int], near: Estimate | None = None, needed: float = math.inf
+    ) -> Estimate:
+        """`near` is the estimate of a similar model, to start from. The fit may stop short of the
+        maximum once it is clear that the deviance will stay above `needed`."""
 
     def linearise(self, estimate: Estimate) -> tuple[Design, Floats]:
         """The least-squares problem, with its transformed response, that mimics the likelihood

@@ -7,6 +7,7 @@ squares problem on rotated data. The genotypes are never rotated as a whole: pro
 
 import math
 from collections.abc import Sequence
+from contextlib import nullcontext
 from itertools import pairwise
 
 import numpy as np
@@ -24,7 +25,7 @@ GRID = MAX_HERITABILITY * np.array([0, 0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 0.95, 1]
 BAND_RATIO = 1.3  # between the ends of a band of eigenvalues, after adding BAND_FLOOR
 BAND_FLOOR = 0.02
 VECTORS_AT_ONCE = 1024
-CACHED_VALUES = 1 << 26  # of rotated columns
+MIN_THREADED_SAMPLES = 500  # below this, BLAS's threads cost more than they save
 
 
 class Spectrum:
@@ -35,7 +36,7 @@ class Spectrum:
         roots = None if design.weights is None else np.sqrt(design.weights)
         if roots is not None:  # h K + (1 - h) / weights becomes h K' + (1 - h) I
             matrix *= roots * roots[:, None] / np.mean(roots**2)
-        with workers.threaded_blas():
+        with workers.threaded_blas() if design.n >= MIN_THREADED_SAMPLES else nullcontext():
             values, vectors = linalg.eigh(
                 matrix.T, lower=False, overwrite_a=True, check_finite=False, driver="evd"
             )
@@ -58,7 +59,7 @@ class Spectrum:
         return vectors @ self.vectors.T
 
     def columns(self, labels: Sequence[int]) -> Floats:
-        if len(self._rotated) * len(self.values) > CACHED_VALUES:
+        if 8 * len(self._rotated) * len(self.values) > 16 * self.source.budget.columns:
             self._rotated.clear()
         if new := [j for j in labels if j not in self._rotated]:
             rotated = self.rotate(self.source.read(np.array(new, np.intp)))
@@ -143,7 +144,9 @@ class Mixed:
     def _matrix(self, model: Sequence[int]) -> Floats:
         return np.concatenate([self._spectrum.fixed, self._spectrum.columns(model)])
 
-    def fit(self, model: Sequence[int], near: Estimate | None = None) -> Estimate:
+    def fit(
+        self, model: Sequence[int], near: Estimate | None = None, needed: float = math.inf
+    ) -> Estimate:
         from scipy.optimize import minimize_scalar
 
         # With orthonormal columns, the normal equations are as well conditioned as the weights.

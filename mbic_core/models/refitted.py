@@ -8,7 +8,12 @@ import numpy as np
 from mbic_core.arrays import Floats
 from mbic_core.models.cohort import Cohort
 from mbic_core.models.families import Family
-from mbic_core.models.gaussian import exact_fit_floor, least_squares_estimates, level_of
+from mbic_core.models.gaussian import (
+    exact_fit_floor,
+    least_squares_estimates,
+    level_of,
+    solve_gaussian,
+)
 from mbic_core.models.glm import GeneralisedLinear
 from mbic_core.models.mixed import Mixed, Spectrum
 from mbic_core.models.refitting import RefittingSearch
@@ -49,19 +54,32 @@ def solve_glm(
     offset: Floats | None,
     settings: Settings,
 ) -> Job[Solution]:
-    """With a spectrum, a variant must convince two models. The mixed model, on the covariates'
-    residuals, selects with regard to relatedness but not to the response's distribution; then
-    backward elimination under the family's likelihood removes what only that disregard let in."""
+    """Where the likelihood is known to be wrong, a variant must convince two models. A linear one
+    selects on the covariates' residuals; then backward elimination under the likelihood removes
+    what only the linear model's disregard for the distribution let in."""
     design = cohort.design
     likelihood = GeneralisedLinear(design, family, offset)
-    limits, strategy, linear = (yield from _limits(cohort, settings)), settings.strategy, None
-    if spectrum is not None:
-        null = likelihood.fit(())
-        residuals = family.residuals(likelihood.linear_predictor(null), null.nuisance)
-        linear = yield from solve_mixed(cohort, spectrum, residuals, settings)
-        limits, strategy = replace(limits, start=linear.selected.tolist()), "backward"
+    limits = yield from _limits(cohort, settings)
     search = RefittingSearch(likelihood, limits, cohort.eligibility.mask, GLM_FLOOR)
-    view, rules = yield from search.run(strategy)
+    null, linear = search.null, None
+
+    def residuals() -> Floats:
+        return family.residuals(likelihood.linear_predictor(null), null.nuisance)
+
+    if spectrum is not None:
+        linear = yield from solve_mixed(cohort, spectrum, residuals(), settings)
+    elif likelihood.has_heavy_tails(null, margin=1):  # outliers, unless signals explain them
+        robust = yield from solve_gaussian(cohort, residuals(), settings)
+        if likelihood.has_heavy_tails(likelihood.fit(robust.selected.tolist(), null)):
+            linear = robust
+    if linear is None:
+        view, rules = yield from search.run(settings.strategy)
+        if search.estimate.model and likelihood.has_heavy_tails(search.estimate):
+            veto = replace(settings, strategy="backward", start=sorted(search.estimate.model))
+            linear = yield from solve_gaussian(cohort, residuals(), veto)
+    if linear is not None:
+        search.replay(linear.steps)
+        view, rules = yield from search.run("backward")
 
     estimate, n_fixed = search.estimate, design.basis.size
     coef, influence, firth = likelihood.final(estimate)
@@ -94,7 +112,7 @@ def solve_glm(
         firth=firth,
         dispersion=estimate.nuisance,
         heritability=linear.heritability if linear else None,
-        steps=(linear.steps if linear else []) + search.steps,
+        steps=search.steps,
         limits=limits,
         search=view,
         rules=rules,

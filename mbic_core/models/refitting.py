@@ -38,7 +38,7 @@ class RefittingSearch:
         self._floor = floor
         self.steps: list[Step] = []
         self._refits: dict[frozenset[int], Estimate] = {}
-        self.estimate = likelihood.fit(())
+        self.estimate = self.null = likelihood.fit(())
         if limits.start:  # leaving out the columns that depend on earlier ones
             start = self._local(np.array(limits.start), limits.start)[0].qr.labels
             self.estimate = likelihood.fit(start, self.estimate)
@@ -85,6 +85,14 @@ class RefittingSearch:
             if not moved:
                 return search, rules
 
+    def replay(self, steps: list[Step]) -> None:
+        """Make another search's moves, whatever they do to this criterion."""
+        for step in steps:
+            model = [j for j in (*self.estimate.model, *step.added) if j not in step.dropped]
+            self.estimate = self._likelihood.fit(model, self.estimate)
+            self.steps.append(step._replace(value=self.value))
+        self._refits.clear()
+
     def _rules(self, working: WorkingSet, model: Sequence[int]) -> Rules:
         limits, freedom = self._limits, self._limits.freedom
         rss = Search(
@@ -124,16 +132,20 @@ class RefittingSearch:
                 break
         return len(self.steps) > n_steps
 
-    def _refit(self, model: Iterable[int]) -> Estimate:
-        model = list(model)
+    def _refit(self, model: Iterable[int], rival: float = math.inf) -> Estimate:
+        """The fit is complete if its value comes near `rival`. As that only ever falls, a fit that
+        was given up is never needed later."""
+        model, penalty = list(model), self._limits.penalty
         key = frozenset(model)
         if key not in self._refits:
-            self._refits[key] = self._likelihood.fit(model, self.estimate)
+            needed = rival + 0.01 - penalty[len(model)] if len(model) < len(penalty) else math.inf
+            self._refits[key] = self._likelihood.fit(model, self.estimate, needed)
         return self._refits[key]
 
-    def _after(self, move: Move) -> Estimate:
+    def _after(self, move: Move, rival: float = math.inf) -> Estimate:
         added, dropped = move
-        return self._refit([j for j in (*self.estimate.model, added) if j not in (dropped, -1)])
+        model = [j for j in (*self.estimate.model, added) if j not in (dropped, -1)]
+        return self._refit(model, rival)
 
     def _make(self, move: Move) -> None:
         self.estimate = self._after(move)
@@ -145,12 +157,12 @@ class RefittingSearch:
         for added, dropped, _ in search.steps:
             model, move = self.estimate.model, (added, dropped)
             possible = added not in model and (dropped < 0 or dropped in model)
-            if possible and self._value(self._after(move)) < self.value - IMPROVEMENT:
+            if possible and self._value(self._after(move, self.value)) < self.value - IMPROVEMENT:
                 self._make(move)
         return len(self.steps) > n_steps
 
     def _jump(self, model: Sequence[int]) -> bool:
-        before, estimate = self.estimate.model, self._refit(model)
+        before, estimate = self.estimate.model, self._refit(model, self.value)
         if not self._value(estimate) < self.value - IMPROVEMENT:
             return False
         self.estimate = estimate
@@ -195,7 +207,7 @@ class RefittingSearch:
         for move in sorted(hopes, key=hopes.__getitem__):
             if hopes[move] >= best and not self._refit_all:
                 break
-            estimate = self._after(move)
+            estimate = self._after(move, best)
             too_large = len(estimate.model) > self._limits.max_size
             values[move] = estimate.deviance if too_large else self._value(estimate)
             best = best if too_large else min(best, values[move])
@@ -220,9 +232,10 @@ class RefittingSearch:
                 break
             if (n_subsets := n_subsets + math.comb(len(labels), size)) > MAX_SUBSETS:
                 raise _too_many_subsets(len(labels))
+            penalty = limits.penalty[size]
             for model in itertools.combinations(labels.tolist(), size):
                 if Search(working, rules, model).qr.k == size:
-                    estimate = self._likelihood.fit(model, best)
+                    estimate = self._likelihood.fit(model, best, self._value(best) - penalty)
                     if self._value(estimate) < self._value(best) - IMPROVEMENT:
                         best = estimate
         self._jump(best.model)
