@@ -55,7 +55,7 @@ def best_by_size(
     with Workers(threads, progress) as workers:
         observations, cohort = analysis.prepare(y)
         solver = Solver(analysis, mbic2, structure, n_components, workers)
-        correction = solver.correction(cohort, "gaussian")
+        correction = solver.correction(observations, cohort, "gaussian")
         if correction.spectrum is not None:
             raise InputError(
                 f"structure is 'mixed' ({correction.reason}), but best_by_size compares "

@@ -49,6 +49,7 @@ class Kinship:
 
     samples: Samples
     matrix: Triangle | Square
+    is_king: bool = False  # a constant less squared distances, rather than a covariance
 
 
 def read_kinship(path: PathLike) -> Kinship:
@@ -73,7 +74,7 @@ def read_kinship(path: PathLike) -> Kinship:
         raise InputError(
             f"Cannot read {path} as a matrix of the {n:,} samples in {samples.path}: {error}."
         ) from None
-    return Kinship(samples, matrix)
+    return Kinship(samples, matrix, kind == "king")
 
 
 def _read_ids(path: Path) -> Samples:

@@ -72,7 +72,7 @@ class Solver:
             from mbic_core.models.families import DISTRIBUTIONS
 
             distribution = DISTRIBUTIONS[family](observations.y, observations.weights)
-        correction = self.correction(uncorrected, family)
+        correction = self.correction(observations, uncorrected, family)
         cohort, spectrum = correction.cohort, correction.spectrum
         y = observations.y_less_offset
         if self._calibrates:
@@ -97,7 +97,7 @@ class Solver:
             job = solve_gaussian(cohort, y, settings)
         return Solved(observations, uncorrected, family, correction, settings, (yield from job))
 
-    def correction(self, cohort: Cohort, family: str) -> Correction:
+    def correction(self, observations: Observations, cohort: Cohort, family: str) -> Correction:
         if self._structure in ("", "none"):
             return Correction("none", self._structure and "as requested", cohort)
         from mbic_core.models.structure import Corrector
@@ -105,4 +105,5 @@ class Solver:
         if cohort.corrector is None:
             kinship = self.analysis.context.kinship
             cohort.corrector = Corrector(kinship, self._n_components, self.workers)
-        return cohort.corrector.choose(cohort, self._structure, family)
+        y = observations.y_less_offset if family == "gaussian" else observations.y
+        return cohort.corrector.choose(cohort, self._structure, family, y)

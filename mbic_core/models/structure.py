@@ -3,16 +3,18 @@
 import numpy as np
 from scipy import linalg
 
+from mbic_core.arrays import Floats
 from mbic_core.errors import InputError
 from mbic_core.models import relatedness
 from mbic_core.models.cohort import Cohort
-from mbic_core.models.diagnosis import Diagnosis, diagnose
+from mbic_core.models.diagnosis import Diagnosis, Examination
 from mbic_core.models.mixed import Spectrum
 from mbic_core.models.solver import Correction
 from mbic_core.search.passes import Workers
 from mbic_core.study.kinship import AlignedKinship
 
-MAX_MIXED_SAMPLES = 20_000  # three n x n matrices, 10 GB
+MAX_MIXED_SAMPLES = 20_000
+BYTES_PER_PAIR = 24  # the decomposition holds three n x n matrices
 QUICK_MIXED_SAMPLES = 5_000  # up to here the eigendecomposition takes seconds
 
 
@@ -22,14 +24,15 @@ class Corrector:
 
     def __init__(self, kinship: AlignedKinship | None, n_components: int, workers: Workers) -> None:
         self._kinship, self._n_components, self._workers = kinship, n_components, workers
-        self._diagnoses: dict[int, Diagnosis] = {}
+        self._genotypes: Diagnosis | None = None
+        self._left_by_components: Diagnosis | None = None
         self._with_components: Cohort | None = None
         self._spectrum: Spectrum | None = None
 
-    def choose(self, cohort: Cohort, structure: str, family: str) -> Correction:
+    def choose(self, cohort: Cohort, structure: str, family: str, y: Floats) -> Correction:
         reason = "as requested"
         if structure == "auto":
-            structure, reason = self._automatic(cohort, family)
+            structure, reason = self._automatic(cohort, family, y)
         if structure == "mixed":
             self._spectrum = self._spectrum or self._decompose(cohort)
             return Correction(structure, reason, cohort, self._spectrum)
@@ -37,16 +40,18 @@ class Corrector:
             structure, reason, self._add_components(cohort) if structure == "pcs" else cohort
         )
 
-    def _automatic(self, cohort: Cohort, family: str) -> tuple[str, str]:
-        found, reason = self._diagnose(cohort)
+    def _automatic(self, cohort: Cohort, family: str, y: Floats) -> tuple[str, str]:
+        found, reason = self._diagnose(cohort, y)
         n = cohort.design.n
         if not found:
             return "none", reason
         too_few = cohort.design.freedom < 4 * self._n_components
         if too_few or (family == "gaussian" and n <= QUICK_MIXED_SAMPLES):
             return "mixed", reason
-        if not self._diagnose(self._add_components(cohort)).is_structured:
-            return "pcs", f"{reason}, and the components explain that"
+        if self._left_by_components is None:
+            self._left_by_components = self._examine(self._add_components(cohort)).of_genotypes()
+        if not self._left_by_components.is_structured:
+            return "pcs", f"{reason}, and the components leave no sign of relatives"
         if n <= MAX_MIXED_SAMPLES:
             return "mixed", f"{reason}, which components do not explain"
         return "pcs", (
@@ -54,16 +59,22 @@ class Corrector:
             f"{MAX_MIXED_SAMPLES:,} samples: remove close relatives, or expect false signals"
         )
 
-    def _diagnose(self, cohort: Cohort) -> Diagnosis:
-        design, key = cohort.design, len(cohort.design.covariate_means)
-        if key not in self._diagnoses:
-            fixed = design.basis.vectors
-            if not design.is_centred:
-                fixed = linalg.orth(np.vstack([np.ones(design.n), design.untransformed_basis]).T).T
-            self._diagnoses[key] = diagnose(
-                cohort.candidates, cohort.source.rows, fixed, self._workers
-            )
-        return self._diagnoses[key]
+    def _diagnose(self, cohort: Cohort, y: Floats) -> Diagnosis:
+        examination = None  # holds a copy of markers, so it is not kept for the next trait
+        if self._genotypes is None:
+            examination = self._examine(cohort)
+            self._genotypes = examination.of_genotypes()
+        if self._genotypes.is_structured is not False:
+            return self._genotypes
+        of_trait = (examination or self._examine(cohort)).of_trait(y)
+        return of_trait if of_trait.is_structured else self._genotypes
+
+    def _examine(self, cohort: Cohort) -> Examination:
+        design = cohort.design
+        fixed = design.basis.vectors
+        if not design.is_centred:
+            fixed = linalg.orth(np.vstack([np.ones(design.n), design.untransformed_basis]).T).T
+        return Examination(cohort.candidates, cohort.source.rows, fixed, self._workers)
 
     def _add_components(self, cohort: Cohort) -> Cohort:
         if self._with_components is None:
@@ -80,10 +91,20 @@ class Corrector:
                 f"the mixed model takes at most {MAX_MIXED_SAMPLES:,} samples, but {len(rows):,} "
                 "are analysed; use structure='pcs'"
             )
-        if self._kinship is not None:
-            return Spectrum(self._kinship.among(rows), cohort.design, self._workers)
-        matrix = relatedness.kinship(cohort.candidates, rows, self._workers)
-        # Centring leaves the mean without variance, so that ln det V would fall without bound as h
-        # nears 1. A constant gives it back, and the intercept keeps it out of all else.
-        matrix += 1 / len(rows)
+        if (needed := BYTES_PER_PAIR * len(rows) ** 2) > cohort.source.budget.total:
+            raise InputError(
+                f"the mixed model for {len(rows):,} samples needs {needed / 2**30:.2g} GB, but "
+                f"memory is {cohort.source.budget.total / 2**30:.2g} GB; allow more, or use "
+                "structure='pcs'"
+            )
+        if self._kinship is None:
+            matrix = relatedness.kinship(cohort.candidates, rows, self._workers)
+            of_mean = 0
+        else:
+            matrix = self._kinship.among(rows)
+            of_mean = matrix.sum() / len(rows)
+        # Centred genotypes leave the mean without variance, so that ln det V would fall without
+        # bound as h nears 1. A constant gives it back, and the intercept keeps it out of all else.
+        if cohort.source.centred and of_mean < 1:
+            matrix += (1 - of_mean) / len(rows)
         return Spectrum(matrix, cohort.design, self._workers)

@@ -162,7 +162,7 @@ class _Cohort:
         rows = ids.match(self.ids(), Ids.of_samples(kinship.samples))
         self.samples.exclude(rows == ABSENT, f"not in {path.name}")
         self.files.append(Joined("kinship", str(path), len(kinship.samples), _n_matched(rows)))
-        return AlignedKinship(kinship.matrix, rows)
+        return AlignedKinship(kinship.matrix, rows, kinship.is_king)
 
     def own_variables(self) -> Variables:
         """The variables that came with the main data: a .fam's phenotypes, a table's columns."""

@@ -17,6 +17,7 @@ from mbic_core.study.ids import Ids, match
 class AlignedKinship:
     matrix: Square | Triangle
     positions: Indices  # of each row of X in the matrix; -1 where it has none
+    is_king: bool = False
 
     def among(self, rows: Indices) -> Floats:
         """A new matrix for some rows of X, scaled to a mean diagonal of 1."""
@@ -26,6 +27,9 @@ class AlignedKinship:
                 "kinship holds NaN or infinity for a pair of the samples analysed; leave out the "
                 "samples whose kinship is unknown"
             )
+        if self.is_king:  # Gower's centring turns squared distances into a covariance
+            matrix -= matrix.mean(axis=0)
+            matrix -= matrix.mean(axis=1, keepdims=True)
         scale = matrix.trace() / len(matrix)
         if not scale > 0 or (matrix - matrix.T).max() > 1e-4 * scale:
             raise InputError(
@@ -42,7 +46,8 @@ def align_kinship(kinship: Any, samples: Any) -> AlignedKinship:
     if isinstance(kinship, str | os.PathLike):
         kinship = read_kinship(kinship)
     if isinstance(kinship, Kinship):
-        return AlignedKinship(kinship.matrix, match(_ids(samples), Ids.of_samples(kinship.samples)))
+        positions = match(_ids(samples), Ids.of_samples(kinship.samples))
+        return AlignedKinship(kinship.matrix, positions, kinship.is_king)
     if hasattr(kinship, "iloc") and kinship.ndim == 2:
         return _align_frame(kinship, samples)
     matrix = np.asarray(kinship)
