@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 DATA = Path(os.environ.get("MBIC_BENCH_DATA", Path(__file__).parents[1] / "build" / "bench"))
+PUBLIC = Path(os.environ.get("MBIC_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 THREADS = 2
 PYTHON = [sys.executable, "-P"]  # -P: the installed package, not a checkout in the current folder
 MBIC = [*PYTHON, "-c", "import sys; from mbic_core.cli import main; sys.exit(main())"]
