@@ -63,6 +63,32 @@ static void multiply_rows(const tile *t, size_t n_rows)
     IN_EVEN_GROUPS(n_rows, TILE_ROWS, TILE_CASE)
 }
 
+/* All variants against the `n_rows` rows of digits at t->digits, for the bytes from `start`. */
+static void multiply_panel(tile *t, packed_calls calls, size_t start, size_t n_rows, int32_t *out,
+                           size_t out_stride)
+{
+    const size_t available = calls.n_variants * calls.row_bytes;
+    uint8_t last_rows[TILE_VARIANTS][PANEL_CHUNKS * CHUNK_BYTES];
+    for (size_t first = 0; first < calls.n_variants; first += TILE_VARIANTS) {
+        t->n_variants = smaller(TILE_VARIANTS, calls.n_variants - first);
+        for (size_t v = 0; v < TILE_VARIANTS; v++) {
+            size_t variant = first + smaller(v, t->n_variants - 1);
+            size_t offset = variant * calls.row_bytes + start;
+            t->calls[v] = calls.bytes + offset;
+            t->out[v] = out + variant * out_stride;
+            /* A last chunk runs into the next row, harmlessly, as its digits are zero.
+             * Where there is no next row it runs into a copy. */
+            if (offset + t->length > available) {
+                memset(last_rows[v], 0, t->length);
+                t->calls[v] = memcpy(last_rows[v], t->calls[v], available - offset);
+            }
+        }
+        multiply_rows(t, n_rows);
+    }
+}
+
+enum { PANEL_DIGITS = 1 << 19 }; /* stay in the second-level cache while the variants stream past */
+
 static void multiply(packed_calls calls, const uint8_t doses[4], const int8_t *digits,
                      size_t n_rows, int32_t *out)
 {
@@ -72,35 +98,19 @@ static void multiply(packed_calls calls, const uint8_t doses[4], const int8_t *d
         tables[1][nibble] = doses[nibble >> 2];
     }
     const size_t padded = (calls.row_bytes + CHUNK_BYTES - 1) / CHUNK_BYTES * CHUNK_BYTES;
-    const size_t available = calls.n_variants * calls.row_bytes;
-    /* Panels of equal length, whose digits stay in cache while the variants stream past. */
-    const size_t chunks = padded / CHUNK_BYTES, limit = smaller(PANEL_CHUNKS, 32 + 2048 / n_rows);
-    const size_t n_panels = (chunks + limit - 1) / limit;
+    const size_t chunks = padded / CHUNK_BYTES;
+    const size_t n_panels = (chunks + PANEL_CHUNKS - 1) / PANEL_CHUNKS;
     const size_t panel = (chunks + n_panels - 1) / n_panels * CHUNK_BYTES;
-    uint8_t last_rows[TILE_VARIANTS][PANEL_CHUNKS * CHUNK_BYTES];
+    const size_t panel_rows = PANEL_DIGITS / (4 * panel) / TILE_ROWS * TILE_ROWS;
     tile t = {.digit_stride = 4 * padded, .tables = {load_table(tables[0]), load_table(tables[1])}};
 
     memset(out, 0, calls.n_variants * n_rows * sizeof *out);
-    for (size_t start = 0; start < padded; start += panel) {
-        t.length = smaller(panel, padded - start);
-        t.digits = digits + 4 * start;
-        for (size_t first = 0; first < calls.n_variants; first += TILE_VARIANTS) {
-            t.n_variants = smaller(TILE_VARIANTS, calls.n_variants - first);
-            for (size_t v = 0; v < TILE_VARIANTS; v++) {
-                size_t variant = first + smaller(v, t.n_variants - 1);
-                size_t offset = variant * calls.row_bytes + start;
-                t.calls[v] = calls.bytes + offset;
-                t.out[v] = out + variant * n_rows;
-                /* A last chunk runs into the next row, harmlessly, as its digits are zero.
-                 * Where there is no next row it runs into a copy. */
-                if (offset + t.length > available) {
-                    memset(last_rows[v], 0, t.length);
-                    t.calls[v] = memcpy(last_rows[v], t.calls[v], available - offset);
-                }
-            }
-            multiply_rows(&t, n_rows);
+    for (size_t start = 0; start < padded; start += panel)
+        for (size_t row = 0; row < n_rows; row += panel_rows) {
+            t.length = smaller(panel, padded - start);
+            t.digits = digits + row * t.digit_stride + 4 * start;
+            multiply_panel(&t, calls, start, smaller(panel_rows, n_rows - row), out + row, n_rows);
         }
-    }
 }
 
 INLINE uint64_t load_word(const uint8_t *row, size_t index, size_t length)
