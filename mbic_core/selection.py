@@ -1,6 +1,6 @@
 """`select` and `select_many`: from what users pass to a fitted model."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -105,11 +105,13 @@ def select_many(
     memory: int | str | None = None,
     client: Any = None,
     progress: Progress | None = None,
+    finished: Callable[[str, Fit], object] | None = None,
 ) -> dict[str, Fit | InputError]:
     """`select` for each trait of a mapping, frame or matrix, sharing the passes over X.
 
     Each result equals that trait's own run. A trait that cannot be analysed gets its error.
-    `family` may map each trait's name to its own.
+    `family` may map each trait's name to its own. `finished` is called with each trait's name and
+    fit as soon as that is ready, so that a long run can save it.
     """
     traits = named_traits(traits)
     if isinstance(family, Mapping):
@@ -121,10 +123,15 @@ def select_many(
     with analysis.workers(threads, progress, client) as workers:
         settings = _settings(analysis, criterion, strategy, max_size, n_candidates, start, proxies)
         solver = Solver(analysis, criterion, structure, n_components, workers)
+
+        def search(name: str, y: Any) -> Job[Fit]:
+            fit = yield from _fit(solver, y, families[name], settings, resampling)
+            if finished is not None:
+                finished(name, fit)
+            return fit
+
         for batch in analysis.batches(traits):
-            jobs = [
-                _fit(solver, y, families[name], settings, resampling) for name, y in batch.items()
-            ]
+            jobs = [search(name, y) for name, y in batch.items()]
             fits.update(zip(batch, workers.run(jobs), strict=True))
     return fits
 

@@ -12,6 +12,7 @@ from mbic_core.errors import InputError
 from mbic_core.results.fit import Fit
 from mbic_core.results.scan import Scan
 from mbic_core.scanning import scan_many
+from mbic_core.sources.budget import budget_of
 from mbic_core.sources.filters import Filters
 from mbic_core.study.traits import Trait
 from mbic_core.writers import account
@@ -29,6 +30,7 @@ class Run:
     def __init__(self, arguments: argparse.Namespace) -> None:
         self.arguments = arguments
         self.filters = Filters(arguments.maf, arguments.mac, arguments.geno)
+        self.memory = budget_of(arguments.memory).total
         self.study = load_study(arguments)
         self.traits = {name: t for name, t in self.study.traits.items() if isinstance(t, Trait)}
         self.records: dict[str, account.Record] = {name: {} for name in self.study.traits}
@@ -48,6 +50,7 @@ class Run:
                 "covariates": study.covariates,
                 "filters": self.filters,
                 "threads": self.arguments.threads,
+                "memory": self.memory,
                 "progress": progress,
             }
             values = {name: trait.values for name, trait in traits.items()}

@@ -74,6 +74,9 @@ def add_study_options(parser: argparse.ArgumentParser, *, counts: bool = False) 
 
     add_run_options(parser, out_required=False)
     parser.add_argument(
+        "--memory", metavar="SIZE", help="such as 8G (default: half of the machine or container)"
+    )
+    parser.add_argument(
         "--dry-run", action="store_true", help="print the account of the study, and write nothing"
     )
 

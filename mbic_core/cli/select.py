@@ -1,6 +1,8 @@
 """``mbic select``: the multi-locus model of each trait."""
 
 import argparse
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -93,6 +95,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--seed", type=int, default=Resampling.seed, metavar="N", help="default: %(default)s"
     )
 
+    cluster = parser.add_argument_group("passes on a Dask cluster").add_mutually_exclusive_group()
+    cluster.add_argument("--scheduler", metavar="ADDRESS", help="of a running cluster")
+    cluster.add_argument(
+        "--workers", type=positive_integer, metavar="N", help="start N processes on this machine"
+    )
+
     group = parser.add_argument_group("results")
     group.add_argument("--report", action="store_true", help="also write OUT.html, with plots")
     group.add_argument("--no-proxies", action="store_true", help="do without OUT.proxies.tsv")
@@ -103,6 +111,8 @@ def run(arguments: argparse.Namespace) -> ExitCode:
         raise InputError("--offset-name applies to every trait, so name their --family too.")
     if arguments.stability and arguments.no_proxies:
         raise InputError("--stability counts a signal's proxies, so leave out --no-proxies.")
+    if arguments.table and (arguments.scheduler is not None or arguments.workers):
+        raise InputError("--scheduler and --workers are for genotypes, not --table.")
     if arguments.report:
         new_figure(1, 1)  # without matplotlib, stop before the search
     settings = {
@@ -135,8 +145,14 @@ def _select(settings: dict[str, Any], run: Run, outputs: Outputs) -> None:
     study, labels = run.study, file_labels(run.study.traits)
     families = {name: trait.family for name, trait in run.traits.items()}
     settings = settings | {"family": families, "offset": study.offset, "kinship": study.kinship}
-    results = run.results(partial(select_many, **settings))
-    fits = {trait: _with_names(fit, study) for trait, fit in results}
+    search: Callable[..., Any] = partial(select_many, **settings)
+    if len(study.traits) > 1:
+        from mbic_core.cli.resume import resuming
+
+        search = resuming(search, run, outputs.scratch(".resume.jsonl"))
+    with _client(run.arguments) as client:
+        results = run.results(partial(search, client=client))
+        fits = {trait: _with_names(fit, study) for trait, fit in results}
     for trait, fit in fits.items():
         write_selected(outputs.open(".selected.tsv"), trait, fit, study)
         if fit.proxies is not None:
@@ -147,6 +163,16 @@ def _select(settings: dict[str, Any], run: Run, outputs: Outputs) -> None:
         _write_report(run, fits, outputs)
     for trait, fit in fits.items():
         run.records[trait] |= _hand_over(fit, labels[trait], outputs)
+
+
+def _client(arguments: argparse.Namespace) -> AbstractContextManager[Any]:
+    if arguments.scheduler is None and arguments.workers is None:
+        return nullcontext()
+    from mbic_core.cluster.connection import connect, local_cluster
+
+    if arguments.workers:
+        return local_cluster(arguments.workers, arguments.threads)
+    return connect(arguments.scheduler)
 
 
 def _with_names(fit: Fit, study: Study) -> Fit:

@@ -43,6 +43,9 @@ class Cluster:
         total = sum(span.stop - span.start for span in self.spans)
         progress = progress or (lambda *_: None)
         progress(label, done := 0, total)
+        # Between batches of traits, so that a lost worker never repeats the passes of all of them.
+        if not any(isinstance(item, Ledger) and item.accumulates for item in self._keys):
+            self.close()
         shard_of = self._submit(Packer(self._key_of).pack(visits))
         try:
             for future in as_completed(shard_of, loop=self._client.loop):
@@ -60,7 +63,7 @@ class Cluster:
                 self._client.cancel(list(shard_of))
 
     def close(self) -> None:
-        """Let the workers forget this call."""
+        """Let the workers forget the passes so far."""
         self._states.clear()
 
     def _key_of(self, item: Source | Ledger) -> int:
@@ -84,6 +87,7 @@ class Cluster:
             self._states[span.start] = task = client.submit(
                 visit_shard,
                 bed or client.compute(candidates.chunked[:, span]),
+                span.start,
                 shared,
                 self._states.get(span.start),
                 live,

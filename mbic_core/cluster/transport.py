@@ -7,12 +7,15 @@ shard's own in their place. So a worker runs the very code that one process woul
 import io
 import pickle
 from collections.abc import Callable
+from functools import cache
+from importlib.metadata import version
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mbic_core.arrays import Floats, Indices
 from mbic_core.cluster.shards import BedShard
+from mbic_core.errors import InputError
 from mbic_core.search.passes import Ledger, Visit
 from mbic_core.sources.base import Source
 from mbic_core.sources.candidates import Candidates
@@ -34,12 +37,18 @@ class LedgerStub(NamedTuple):
     reported: Callable[[Floats], Indices] | None
 
 
+@cache
+def _release() -> bytes:
+    return f"{version('mbic-core')}\n".encode()
+
+
 class Packer(pickle.Pickler):
     def __init__(self, key_of: Callable[[Source | Ledger], int]) -> None:
         self._file, self._key_of = io.BytesIO(), key_of
         super().__init__(self._file, pickle.HIGHEST_PROTOCOL)
 
     def pack(self, visits: list[Visit]) -> bytes:
+        self._file.write(_release())
         self.dump(visits)
         return self._file.getvalue()
 
@@ -52,9 +61,17 @@ class Packer(pickle.Pickler):
 
 
 class _Unpacker(pickle.Unpickler):
-    def __init__(self, packed: bytes, shard: BedShard | Candidates, state: State) -> None:
-        super().__init__(io.BytesIO(packed))
-        self._shard, self._state = shard, state
+    def __init__(
+        self, packed: bytes, shard: BedShard | Candidates, first_column: int, state: State
+    ) -> None:
+        file = io.BytesIO(packed)
+        if (theirs := file.readline()) != (ours := _release()):
+            raise InputError(
+                f"A worker has mbic-core {ours.decode().strip()}, but the client has "
+                f"{theirs.decode().strip()}. Install the same version everywhere."
+            )
+        super().__init__(file)
+        self._shard, self._first_column, self._state = shard, first_column, state
         self.sources: dict[int, tuple[SourceStub, Source]] = {}
         self.ledgers: dict[int, Ledger] = {}
 
@@ -63,12 +80,14 @@ class _Unpacker(pickle.Unpickler):
         if isinstance(stub, SourceStub):
             if stub.key not in self.sources:
                 source = self._shard.source(stub.rows, stub.centred)
+                source.first_column = self._first_column
                 if known is not None:
                     source.adopt_survey(slice(0, source.n_columns), known)
                 self.sources[stub.key] = stub, source
             return self.sources[stub.key][1]
         if stub.key not in self.ledgers:
-            self.ledgers[stub.key] = Ledger(stub.n_rows, self._shard.shape[1], stub.reported)
+            self.ledgers[stub.key] = Ledger(stub.n_rows, self._shard.shape[1])
+            self.ledgers[stub.key].reported = stub.reported
             if known is not None:
                 self.ledgers[stub.key].values[:] = known
         return self.ledgers[stub.key]
@@ -76,6 +95,7 @@ class _Unpacker(pickle.Unpickler):
 
 def visit_shard(
     shard: BedShard | np.ndarray,
+    first_column: int,
     packed: bytes,
     before: tuple[State, Report] | None,
     live: frozenset[int],
@@ -84,7 +104,7 @@ def visit_shard(
     passes too if their state went down with a worker."""
     state = {key: values for key, values in before[0].items() if key in live} if before else {}
     opened = shard if isinstance(shard, BedShard) else Candidates(shard)
-    unpacker = _Unpacker(packed, opened, state)
+    unpacker = _Unpacker(packed, opened, first_column, state)
     visits = unpacker.load()
     _, first = next(iter(unpacker.sources.values()))
     for span in first.spans:

@@ -30,6 +30,11 @@ def load(path: Path) -> Fit:
         content = json.loads(path.read_bytes())
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not JSON ({error}); expected a saved fit") from None
+    return from_content(content, path)
+
+
+def from_content(content: Any, path: Path) -> Fit:
+    """From the parsed JSON of a fit, which was read from `path`."""
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise InputError(f"{path} is not a saved fit; expected one from Fit.save, or a .model.json")
     if (version := content.get("format_version")) != FORMAT_VERSION:

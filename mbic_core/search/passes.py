@@ -37,12 +37,12 @@ def survey_pass(source: Source) -> Pass:
 
 class Ledger:
     """Numbers for each candidate. On a cluster they stay with the workers; or, if `reported`
-    picks some of a shard's columns, the client gets those and zeros for the rest."""
+    picks some of a shard's columns, the client gets those and zeros for the rest. Unless the
+    ledger `accumulates` over passes, a visit that finds it blank fills it in again."""
 
-    def __init__(
-        self, n_rows: int, n_columns: int, reported: Callable[[Floats], Indices] | None = None
-    ) -> None:
-        self.values, self.reported = np.zeros((n_rows, n_columns)), reported
+    def __init__(self, n_rows: int, n_columns: int, accumulates: bool = False) -> None:
+        self.values, self.accumulates = np.zeros((n_rows, n_columns)), accumulates
+        self.reported: Callable[[Floats], Indices] | None = None
 
 
 T = TypeVar("T")

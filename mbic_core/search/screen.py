@@ -40,10 +40,10 @@ class Screen:
         self._design, self._bounds = design, bounds
         self._residual = response.copy()
         design.basis.split(self._residual)
-        self._explained = Ledger(1, design.source.n_columns)
+        self._explained = Ledger(1, design.source.n_columns, accumulates=True)
         self._depth = design.basis.size  # basis vectors already counted in it
         self._error = 0.0
-        self._scores = Ledger(1, design.source.n_columns, _best_and_suspects)
+        self._scores = Ledger(1, design.source.n_columns)
 
     @property
     def scores(self) -> Floats:

@@ -33,6 +33,7 @@ class Source(ABC):
     """
 
     reads_bands = True  # whether reading some rows costs less than reading all
+    first_column = 0  # in the user's matrix, of which this may be a shard
 
     def __init__(self, rows: Indices, n_columns: int, centred: bool, spans: list[slice]) -> None:
         self.rows = rows
@@ -114,10 +115,10 @@ class Source(ABC):
     def _refuse_infinite(self, span: slice) -> None:
         finite = np.isfinite(self.squares[span])
         if not finite.all():
+            column = self.first_column + span.start + int(finite.argmin())
             raise InputError(
-                f"column {span.start + int(finite.argmin())} of X (counting from 0) holds an "
-                "infinite value, or one too large to square; expected finite numbers, with NaN "
-                "for a missing one"
+                f"column {column} of X (counting from 0) holds an infinite value, or one too large "
+                "to square; expected finite numbers, with NaN for a missing one"
             )
 
 

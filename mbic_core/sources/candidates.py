@@ -28,10 +28,11 @@ class Candidates:
         self.frame = X if hasattr(X, "iloc") else None
         self.labels = getattr(X, "column_names", None) or getattr(X, "columns", None)
         sparse = hasattr(type(X), "tocsc")
-        self.chunked: Any = X if hasattr(X, "dask") and hasattr(X, "chunksize") else None
-        if self.chunked is not None:
-            if np.isnan(X.shape).any():
-                raise InputError("X has chunks of unknown size; call X.compute_chunk_sizes() first")
+        self.chunked: Any = None
+        if hasattr(type(X), "chunksize"):  # a Dask array
+            from mbic_core.sources import chunked
+
+            self.chunked = X = chunked.checked(X)
         elif self.genotypes is None and self.frame is None and not sparse:
             X = _as_array(X)
         if len(X.shape) != 2 or 0 in X.shape:
@@ -49,9 +50,7 @@ class Candidates:
             matrix = X if X.format in ("csc", "csr") else X.tocsc()
             self._open = lambda rows, centred: SparseSource(matrix, rows, centred)
         elif self.chunked is not None:
-            from mbic_core.sources.chunked import ChunkedSource
-
-            self._open = lambda rows, centred: ChunkedSource(X, rows, centred)
+            self._open = lambda rows, centred: chunked.ChunkedSource(X, rows, centred)
         else:
             self._open = lambda rows, centred: DenseSource(_reader(X), X.shape[1], rows, centred)
 

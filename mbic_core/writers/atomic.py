@@ -12,6 +12,7 @@ from typing import BinaryIO, Self
 from mbic_core.errors import InputError
 
 _LABEL_LENGTH = 80
+_NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG  # a failed write does not name its file
 
 
 class Outputs:
@@ -37,6 +38,7 @@ class Outputs:
         if not os.access(self._folder, os.W_OK | os.X_OK):
             raise PermissionError(errno.EACCES, "cannot write to this folder", str(self._folder))
         self._files: dict[Path, BinaryIO] = {}
+        self._scratch: list[Path] = []
 
     @property
     def paths(self) -> list[Path]:
@@ -53,6 +55,11 @@ class Outputs:
             self._files[path] = draft.open("xb")
         return self._files[path]
 
+    def scratch(self, suffix: str) -> Path:
+        """The name of a file that outlives a failed run, and is removed after a complete one."""
+        self._scratch.append(Path(self.prefix + suffix))
+        return self._scratch[-1]
+
     def __enter__(self) -> Self:
         return self
 
@@ -62,12 +69,24 @@ class Outputs:
         with ExitStack() as cleanup:
             for file in self._files.values():
                 cleanup.callback(_discard, file)
-            if error is None:
-                # A full disk may show only on closing, so close all before replacing any.
-                for file in self._files.values():
-                    file.close()
-                for path, file in self._files.items():
-                    os.replace(file.name, path)
+            try:
+                if error is None:
+                    self._publish()
+            except OSError as failure:
+                error = failure
+                raise
+            finally:
+                if isinstance(error, OSError) and error.errno in _NO_ROOM and not error.filename:
+                    error.filename = f"{self.prefix}.*"
+
+    def _publish(self) -> None:
+        # A full disk may show only on closing, so close all before replacing any.
+        for file in self._files.values():
+            file.close()
+        for path, file in self._files.items():
+            os.replace(file.name, path)
+        for path in self._scratch:
+            path.unlink(missing_ok=True)
 
 
 def file_labels(names: Iterable[str]) -> dict[str, str]:
