@@ -87,7 +87,7 @@ static void multiply_panel(tile *t, packed_calls calls, size_t start, size_t n_r
     }
 }
 
-enum { PANEL_DIGITS = 1 << 19 }; /* stay in the second-level cache while the variants stream past */
+enum { PANEL_ROWS = 70 };
 
 static void multiply(packed_calls calls, const uint8_t doses[4], const int8_t *digits,
                      size_t n_rows, int32_t *out)
@@ -98,10 +98,12 @@ static void multiply(packed_calls calls, const uint8_t doses[4], const int8_t *d
         tables[1][nibble] = doses[nibble >> 2];
     }
     const size_t padded = (calls.row_bytes + CHUNK_BYTES - 1) / CHUNK_BYTES * CHUNK_BYTES;
-    const size_t chunks = padded / CHUNK_BYTES;
-    const size_t n_panels = (chunks + PANEL_CHUNKS - 1) / PANEL_CHUNKS;
+    /* Panels of equal size, whose digits stay in cache while the variants stream past. */
+    const size_t chunks = padded / CHUNK_BYTES, limit = smaller(PANEL_CHUNKS, 32 + 2048 / n_rows);
+    const size_t n_panels = (chunks + limit - 1) / limit;
     const size_t panel = (chunks + n_panels - 1) / n_panels * CHUNK_BYTES;
-    const size_t panel_rows = PANEL_DIGITS / (4 * panel) / TILE_ROWS * TILE_ROWS;
+    const size_t n_bands = (n_rows + PANEL_ROWS - 1) / PANEL_ROWS;
+    const size_t panel_rows = (n_rows + n_bands - 1) / n_bands;
     tile t = {.digit_stride = 4 * padded, .tables = {load_table(tables[0]), load_table(tables[1])}};
 
     memset(out, 0, calls.n_variants * n_rows * sizeof *out);

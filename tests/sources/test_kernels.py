@@ -17,7 +17,7 @@ from mbic_core import _sweep
     seed=st.integers(0, 1000),
     n=st.integers(1, 70) | st.sampled_from([255, 256, 257, 2049, 33_000]),
     p=st.integers(1, 9),
-    width=st.integers(1, 40),
+    width=st.integers(1, 40) | st.just(143),
     missing=st.sampled_from([0.001, 0.6]),
 )
 def test_products_equal_numpys_at_every_shape(kernel, seed, n, p, width, missing):
