@@ -87,7 +87,7 @@ static void multiply_panel(tile *t, packed_calls calls, size_t start, size_t n_r
     }
 }
 
-enum { PANEL_ROWS = 70 };
+enum { MAX_DIGIT_ROWS = 70 }; /* in a panel */
 
 static void multiply(packed_calls calls, const uint8_t doses[4], const int8_t *digits,
                      size_t n_rows, int32_t *out)
@@ -102,7 +102,7 @@ static void multiply(packed_calls calls, const uint8_t doses[4], const int8_t *d
     const size_t chunks = padded / CHUNK_BYTES, limit = smaller(PANEL_CHUNKS, 32 + 2048 / n_rows);
     const size_t n_panels = (chunks + limit - 1) / limit;
     const size_t panel = (chunks + n_panels - 1) / n_panels * CHUNK_BYTES;
-    const size_t n_bands = (n_rows + PANEL_ROWS - 1) / PANEL_ROWS;
+    const size_t n_bands = (n_rows + MAX_DIGIT_ROWS - 1) / MAX_DIGIT_ROWS;
     const size_t panel_rows = (n_rows + n_bands - 1) / n_bands;
     tile t = {.digit_stride = 4 * padded, .tables = {load_table(tables[0]), load_table(tables[1])}};
 
