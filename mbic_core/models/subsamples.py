@@ -29,6 +29,7 @@ from mbic_core.sources.filters import NO_FILTERS, Filters
 from mbic_core.study.observations import Observations
 
 SHORTLISTED = 400  # the best additions to the model, and as many to the empty model
+SHORTLISTED_PER_SIGNAL = 8  # if that is more
 PARALLEL_MIXED_SAMPLES = 5_000  # beyond this, an n x n factor per thread takes too much memory
 ONLY_POLYMORPHIC = Filters(mac=0, geno=1)
 
@@ -58,11 +59,12 @@ def shortlist(solved: Solved, proxies: Indices) -> Job[Indices]:
     """
     cohort, solution = solved.correction.cohort, solved.solution
     eligible, model = cohort.eligibility.mask, solution.selected.tolist()
-    if solution.limits.n_eligible <= 2 * SHORTLISTED:
+    length = max(SHORTLISTED, SHORTLISTED_PER_SIGNAL * len(model))
+    if solution.limits.n_eligible <= 2 * length:
         return eligible.nonzero()[0]
     design, response = _linearised(solved)
     bounds = cohort.bounds if design is cohort.design else None
-    explorer = Explorer(design, response, bounds, SHORTLISTED)
+    explorer = Explorer(design, response, bounds, length)
     yield explorer.first_pass()
     yield from explorer.begin(eligible, model)
     labels = [*proxies, *solution.limits.start, *(j for step in solution.steps for j in step.added)]
