@@ -100,7 +100,7 @@ def solve_glm(
         near = linear
         if len(selected) < len(linear.selected):
             stay = {"strategy": "forward", "start": selected.tolist(), "max_size": len(selected)}
-            near = yield from solve_mixed(cohort, spectrum, residuals, replace(settings, **stay))
+            near = yield from solve_mixed(cohort, spectrum, residuals(), replace(settings, **stay))
         view, rules = near.search, near.rules
     return Solution(
         selected=selected,
