@@ -16,8 +16,8 @@ from typing import Any, NamedTuple
 import cases
 import numpy as np
 import pandas as pd
-from bed_reader import open_bed
-from harness import PUBLIC, THREADS, cohort, interleaved
+from bed_reader import open_bed, to_bed
+from harness import DATA, PUBLIC, THREADS, cohort, interleaved
 
 import mbic_core as mc
 
@@ -75,6 +75,23 @@ def against_numpy(trait: str, **options: Any) -> tuple[Call, Call]:
     return selection(MICE, y, **options), lambda: np.linalg.eigh(Z @ Z.T).eigenvectors.T @ Z
 
 
+def relatives(family: str, n: int = 4000, p: int = 100_000) -> tuple[Call, Call]:
+    """Pairs who share half of their blocks of 100 variants, and a trait with a background."""
+    founders = cohort("founders", samples=n, variants=p, signals=0)
+    prefix, rng = DATA / "relatives", np.random.default_rng(6)
+    with open_bed(f"{founders}.bed") as bed:
+        doses, chromosomes = bed.read(dtype="int8"), bed.chromosome
+    shared = np.repeat(rng.random((n // 2, p // 100)) < 0.5, 100, axis=1)
+    np.copyto(doses[1::2], doses[::2], where=shared)
+    to_bed(f"{prefix}.bed", doses, {"chromosome": chromosomes})
+    large, small = (doses[:, rng.choice(p, k)] @ rng.standard_normal(k) for k in (10, 2000))
+    y = 0.7 * large / large.std() + small / small.std() + rng.standard_normal(n)
+    y = y > np.quantile(y, 0.7) if family == "binomial" else y
+    return selection(prefix, y, family=family), selection(
+        prefix, y, family=family, structure="none"
+    )
+
+
 BIG, PLAIN, NUMPY = "20,000 x 200,000", "the quantitative trait", "NumPy's kinship and rotation"
 COMPARISONS = {
     "logistic": Comparison(
@@ -99,6 +116,9 @@ COMPARISONS = {
     ),
     "pcs": Comparison(
         f"`pcs`, {BIG}", "`none`", partial(against_uncorrected, "big", structure="pcs")
+    ),
+    "relatives": Comparison(
+        "30% cases among relatives, 4,000 x 100,000", "`none`", partial(relatives, "binomial")
     ),
     "mixed": Comparison("Mice, HDL", NUMPY, partial(against_numpy, "Biochem.HDL"), 2),
     "mixed-binary": Comparison(

@@ -8,23 +8,20 @@ squares problem on rotated data. The genotypes are never rotated as a whole: pro
 import math
 from collections.abc import Sequence
 from contextlib import nullcontext
-from itertools import pairwise
 
 import numpy as np
 from scipy import linalg
 
 from mbic_core.arrays import Floats, Indices
 from mbic_core.errors import InputError
+from mbic_core.models.energies import Energies
 from mbic_core.models.likelihood import Estimate
 from mbic_core.search.design import Design
 from mbic_core.search.passes import Workers
-from mbic_core.sources.base import ALL, Source, cut
+from mbic_core.sources.base import ALL, Source
 
 MAX_HERITABILITY = 0.999
 GRID = MAX_HERITABILITY * np.array([0, 0.1, 0.25, 0.4, 0.55, 0.7, 0.85, 0.95, 1])
-BAND_RATIO = 1.3  # between the ends of a band of eigenvalues, after adding BAND_FLOOR
-BAND_FLOOR = 0.02
-VECTORS_AT_ONCE = 1024
 MIN_THREADED_SAMPLES = 500  # below this, BLAS's threads cost more than they save
 
 
@@ -32,7 +29,7 @@ class Spectrum:
     """The eigendecomposition that all traits of a cohort share. `matrix` is overwritten."""
 
     def __init__(self, matrix: Floats, design: Design, workers: Workers) -> None:
-        self.source, self._workers = design.source, workers
+        self.source = design.source
         roots = None if design.weights is None else np.sqrt(design.weights)
         if roots is not None:  # h K + (1 - h) / weights becomes h K' + (1 - h) I
             matrix *= roots * roots[:, None] / np.mean(roots**2)
@@ -50,9 +47,7 @@ class Spectrum:
         self.vectors = vectors.T  # rows, which with the weights rotate a raw column
         if roots is not None:
             self.vectors *= roots
-        bands = np.log(self.values + BAND_FLOOR) // math.log(BAND_RATIO)
-        self._edges = np.append(np.flatnonzero(np.diff(bands, prepend=-np.inf)), design.n)
-        self._energies: np.ndarray | None = None
+        self.energies = Energies(design, self.values, self.vectors, workers)
         self._rotated: dict[int, Floats] = {}
 
     def rotate(self, vectors: Floats) -> Floats:
@@ -68,40 +63,6 @@ class Spectrum:
 
     def variances(self, heritability: float) -> Floats:
         return heritability * self.values + (1 - heritability)
-
-    def least_weighted_squares(self, span: slice, weights: Floats) -> Floats:
-        """Weights fall as eigenvalues rise, so the last one of a band is its least."""
-        assert self._energies is not None
-        return weights[self._edges[1:] - 1] @ self._energies[:, span]
-
-    def measure_bands(self) -> None:
-        """Once: lower bounds on the part of each candidate's squared norm in each band."""
-        if self._energies is None:
-            energies = np.zeros((len(self._edges) - 1, self.source.n_columns), np.float32)
-            for group in cut(0, len(self.values), VECTORS_AT_ONCE):
-                self._add_energies(energies, group)
-            self._energies = energies
-
-    def _add_energies(self, energies: np.ndarray, group: slice) -> None:
-        source, probe = self.source, self.source.probe(self.vectors[group], 2e-4)
-        edges = np.clip(self._edges, group.start, group.stop) - group.start
-        pieces = {band: slice(a, b) for band, (a, b) in enumerate(pairwise(edges)) if a < b}
-        errors = {
-            band: 1e-9 if probe.errors is None else np.linalg.norm(probe.errors[piece])
-            for band, piece in pieces.items()
-        }
-
-        def visit(span: slice) -> None:
-            products, norms = source.cross(span, probe), np.sqrt(source.squares[span])
-            for band, piece in pieces.items():
-                length = np.sqrt(np.einsum("ij,ij->j", products[piece], products[piece]))
-                # float32 rounds by less than the 1e-6, and holds any ratio to the norm
-                share = np.maximum(
-                    (1 - 1e-6) * length / np.maximum(norms, 1e-300) - errors[band], 0
-                )
-                energies[band, span] += share**2
-
-        self._workers.each(visit, source.spans, "rotation")
 
 
 class WhitenedDesign(Design):
@@ -127,11 +88,12 @@ class WhitenedDesign(Design):
         return self.weigh(self._spectrum.columns(labels.tolist()))
 
     def prepare_screen(self) -> None:
-        self._spectrum.measure_bands()
+        assert self.weights is not None
+        self._spectrum.energies.measure_for(self.weights)
 
     def squares(self, source: Source, span: slice) -> Floats:
         assert self.weights is not None
-        return source.squares[span] * self._spectrum.least_weighted_squares(span, self.weights)
+        return self._spectrum.energies.least_squared_norms(span, self.weights)
 
 
 class Mixed:

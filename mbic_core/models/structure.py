@@ -15,7 +15,7 @@ from mbic_core.study.kinship import AlignedKinship
 
 MAX_MIXED_SAMPLES = 20_000
 BYTES_PER_PAIR = 24  # the decomposition holds three n x n matrices
-QUICK_MIXED_SAMPLES = 5_000  # up to here the eigendecomposition takes seconds
+QUICK_MIXED_SAMPLES = 2_000  # up to here the eigendecomposition takes about a second
 
 
 class Corrector:

@@ -6,6 +6,10 @@ from oracle import imputed, moves_of, write_bed
 from refit_oracle import GlmOracle, MixedOracle, kinship_of, polygenic, siblings
 
 import mbic_core as mc
+from mbic_core.models.mixed import Spectrum, WhitenedDesign
+from mbic_core.search.design import Design
+from mbic_core.search.passes import Workers
+from mbic_core.sources.candidates import Candidates
 
 
 def problem(seed=0, n=80, p=10):
@@ -87,6 +91,26 @@ def test_packed_dense_and_given_kinship_give_one_model(any_blocks, tmp_path, wei
     assert_allclose(packed.coef, dense.coef, rtol=1e-4)
 
 
+@pytest.mark.parametrize("weighted", [False, True])
+def test_whitened_norms_are_bounded_from_below(small_blocks, monkeypatch, tmp_path, weighted):
+    monkeypatch.setattr("mbic_core.models.energies.VECTORS_AT_ONCE", 16)
+    rng = np.random.default_rng(4)
+    G = siblings(rng, 120, 300, family_size=12)
+    G[rng.random(G.shape) < 0.03] = np.nan
+    source = Candidates(write_bed(tmp_path / "g", G)).source(np.arange(120))
+    design = Design(source, np.empty((0, 120)), rng.uniform(0.1, 9, 120) if weighted else None)
+    with Workers(2) as workers:
+        workers.each(source.survey, source.spans)
+        spectrum = Spectrum(kinship_of(G), design, workers)
+        for heritability in (0, 0.05, 0.3, 0.6, 0.999, 0.3):
+            whitened = WhitenedDesign(spectrum, heritability)
+            whitened.prepare_screen()
+            exact = np.sum(whitened.read(np.arange(300)) ** 2, axis=1)
+            ratios = whitened.squares(source, slice(0, 300)) / exact
+            assert ratios.max() <= 1
+            assert ratios.mean() > 0.6
+
+
 def test_without_a_background_it_is_least_squares():
     _, X, y, _ = problem()
     plain, mixed = mc.select(X, y), mc.select(X, y, kinship=np.eye(len(y)))
@@ -114,11 +138,10 @@ def test_traits_of_one_cohort_share_a_decomposition(monkeypatch, small_blocks):
     families = dict.fromkeys(traits, "gaussian") | {"cases": "binomial"}
     alone = {t: mc.select(X, traits[t], family=families[t], structure="mixed") for t in traits}
 
-    from mbic_core.models import structure
-
-    sizes, spectrum = [], structure.Spectrum
+    sizes = []
     monkeypatch.setattr(
-        structure, "Spectrum", lambda K, *rest: sizes.append(len(K)) or spectrum(K, *rest)
+        "mbic_core.models.structure.Spectrum",
+        lambda K, *rest: sizes.append(len(K)) or Spectrum(K, *rest),
     )
     fits = mc.select_many(X, traits, family=families, structure="mixed")
     assert sizes == [150, 133]
