@@ -26,7 +26,9 @@ class WorkingSet:
     n_fixed: int
     size: int
     total: float
+    column_coordinates: Floats
     response_coordinates: Floats
+    response_tail: Floats
     def __init__(self, fixed: Basis, response: Floats, columns: Columns) -> None: ...
     def extend(self, columns: Columns) -> None: ...
     def subset(self, positions: Indices) -> WorkingSet: ...

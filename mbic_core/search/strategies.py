@@ -10,6 +10,7 @@ from mbic_core._search import BranchAndBound, LookAhead, Moves, Rules, Search
 from mbic_core.arrays import Indices
 from mbic_core.errors import InputError
 from mbic_core.search.explorer import Explorer
+from mbic_core.search.frame import shortened
 from mbic_core.search.passes import Job
 
 ALL_MOVES = int(Moves.ADDS | Moves.DROPS | Moves.SWAPS)
@@ -69,11 +70,11 @@ def run_strategy(
         if not looks_ahead or not len(pool):
             break
         model = sorted(search.qr.labels)
-        ahead = LookAhead(explorer.subset(pool), rules, model)
+        ahead = LookAhead(shortened(explorer.subset(pool)), rules, model)
         improved = ahead.run()
         if not improved and _more_may_hide(explorer, rules, ahead):
             pool = yield from _pool_further_on(explorer, rules, model, pool)
-            ahead = LookAhead(explorer.subset(pool), rules, model)
+            ahead = LookAhead(shortened(explorer.subset(pool)), rules, model)
             improved = ahead.run()
         if not improved:
             break

@@ -31,7 +31,7 @@ cdef class WorkingSet:
     cdef object coordinate_array, sum_array
     cdef double[:, ::1] coordinates  # one row per basis vector; the last column is the response
     cdef double[:, ::1] sums
-    cdef object response_tail
+    cdef readonly object response_tail
     cdef double[::1] tail
     cdef double tail_rss
     cdef double[::1] scratch
@@ -112,6 +112,10 @@ cdef class WorkingSet:
         self.coordinates[depth, :] = 0
         self.coordinates[depth, self.size] = sqrt(self.tail_rss)
         return self.coordinate_array[self.n_fixed:depth + 1].copy()
+
+    @property
+    def column_coordinates(self):
+        return self.coordinate_array[:self.basis.size, :self.size]
 
     @property
     def response_coordinates(self):
