@@ -35,6 +35,7 @@ MAX_R2_ALONE = 0.05
 class Diagnosis(NamedTuple):
     is_structured: bool | None  # None if these markers cannot tell
     reason: str
+    excess: float = 0  # of r^2 over its null mean, relatively
 
 
 class Examination:
@@ -97,7 +98,8 @@ class Examination:
                 return Diagnosis(None, "the markers lie in one linked region, which cannot show it")
         pairs = "distant markers" if alone else "markers on different chromosomes"
         ratio = f"{1 + excess:.3f} (± {error:.3f})"
-        return Diagnosis(found, f"r² between {pairs} is {ratio} times that of unrelated samples")
+        reason = f"r² between {pairs} is {ratio} times that of unrelated samples"
+        return Diagnosis(found, reason, excess)
 
     def _scaled_r2(self, probes: Indices) -> tuple[Floats, float]:
         """(n - covariates) r^2 for probes by markers, NaN if undefined, and its null mean."""

@@ -102,6 +102,9 @@ class GeneralisedLinear:
         self._information.turn_to(estimate.model)
         return self._offset + self._information.combine(estimate.coef)
 
+    def residuals(self, estimate: Estimate) -> Floats:
+        return self._family.residuals(self.linear_predictor(estimate), estimate.nuisance)
+
     def has_heavy_tails(self, estimate: Estimate, margin: float = 0) -> bool:
         """Whether counts vary more than their dispersion allows: by a standard error of Pearson's
         statistic, beyond 1 + margin times its mean."""

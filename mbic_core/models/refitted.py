@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mbic_core._search import Rules, Search
 from mbic_core.arrays import Floats
 from mbic_core.models.cohort import Cohort
 from mbic_core.models.families import Family
@@ -47,6 +48,45 @@ def solve_mixed(cohort: Cohort, spectrum: Spectrum, y: Floats, settings: Setting
     )
 
 
+def _search_glm(
+    cohort: Cohort, spectrum: Spectrum | None, likelihood: GeneralisedLinear, settings: Settings
+) -> Job[tuple[RefittingSearch, tuple[Search, Rules], float | None]]:
+    """Returns the search, the least-squares view of its end, and the heritability.
+
+    Where the likelihood is known to be wrong, a variant must convince two models. A linear one
+    selects on the covariates' residuals; then backward elimination under the likelihood removes
+    what only the linear model's disregard for the distribution let in.
+    """
+    limits = yield from _limits(cohort, settings)
+    search = RefittingSearch(likelihood, limits, cohort.eligibility.mask, GLM_FLOOR)
+    null = search.null
+
+    def confirm(linear: Solution) -> Job[tuple[Search, Rules]]:
+        search.replay(linear.steps)
+        return search.run("backward")
+
+    if spectrum is not None:
+        residuals = likelihood.residuals(null)
+        near = mixed = yield from solve_mixed(cohort, spectrum, residuals, settings)
+        yield from confirm(mixed)
+        # Blind to relatedness, the likelihood would be too sure which proxy is best.
+        if len(model := sorted(search.estimate.model)) < len(mixed.selected):
+            stay = replace(settings, strategy="forward", start=model, max_size=len(model))
+            near = yield from solve_mixed(cohort, spectrum, residuals, stay)
+        return search, (near.search, near.rules), mixed.heritability
+    if likelihood.has_heavy_tails(null, margin=1):  # outliers, unless signals explain them
+        robust = yield from solve_gaussian(cohort, likelihood.residuals(null), settings)
+        if likelihood.has_heavy_tails(likelihood.fit(robust.selected.tolist(), null)):
+            return search, (yield from confirm(robust)), None
+    view = yield from search.run(settings.strategy)
+    if search.estimate.model and likelihood.has_heavy_tails(search.estimate):
+        veto = replace(settings, strategy="backward", start=sorted(search.estimate.model))
+        robust = yield from solve_gaussian(cohort, likelihood.residuals(null), veto)
+        if robust.steps:
+            view = yield from confirm(robust)
+    return search, view, None
+
+
 def solve_glm(
     cohort: Cohort,
     spectrum: Spectrum | None,
@@ -54,54 +94,25 @@ def solve_glm(
     offset: Floats | None,
     settings: Settings,
 ) -> Job[Solution]:
-    """Where the likelihood is known to be wrong, a variant must convince two models. A linear one
-    selects on the covariates' residuals; then backward elimination under the likelihood removes
-    what only the linear model's disregard for the distribution let in."""
     design = cohort.design
     likelihood = GeneralisedLinear(design, family, offset)
-    limits = yield from _limits(cohort, settings)
-    search = RefittingSearch(likelihood, limits, cohort.eligibility.mask, GLM_FLOOR)
-    null, linear = search.null, None
-
-    def residuals() -> Floats:
-        return family.residuals(likelihood.linear_predictor(null), null.nuisance)
-
-    if spectrum is not None:
-        linear = yield from solve_mixed(cohort, spectrum, residuals(), settings)
-    elif likelihood.has_heavy_tails(null, margin=1):  # outliers, unless signals explain them
-        robust = yield from solve_gaussian(cohort, residuals(), settings)
-        if likelihood.has_heavy_tails(likelihood.fit(robust.selected.tolist(), null)):
-            linear = robust
-    if linear is None:
-        view, rules = yield from search.run(settings.strategy)
-        if search.estimate.model and likelihood.has_heavy_tails(search.estimate):
-            veto = replace(settings, strategy="backward", start=sorted(search.estimate.model))
-            linear = yield from solve_gaussian(cohort, residuals(), veto)
-    if linear is not None:
-        search.replay(linear.steps)
-        view, rules = yield from search.run("backward")
-
+    search, (view, rules), heritability = yield from _search_glm(
+        cohort, spectrum, likelihood, settings
+    )
     estimate, n_fixed = search.estimate, design.basis.size
     coef, influence, firth = likelihood.final(estimate)
     order = np.argsort(estimate.model).astype(np.intp)
     influence = influence[n_fixed:][order]
     variances = np.vecdot(influence, influence)
-    if spectrum is not None and linear is not None and linear.heritability:
+    if spectrum is not None and heritability:
         # The sandwich formula, with the residuals correlated as the mixed model found them.
         rotated = spectrum.rotate(influence) / np.sqrt(family.weights.mean())
-        variances = np.maximum(variances, rotated**2 @ spectrum.variances(linear.heritability))
+        variances = np.maximum(variances, rotated**2 @ spectrum.variances(heritability))
     selected = np.array(estimate.model, np.intp)[order]
 
     def refit(model: Sequence[int]) -> float:
         return likelihood.fit(model, estimate).deviance - estimate.deviance
 
-    if spectrum is not None and linear is not None:
-        # Blind to relatedness, the likelihood would be too sure which proxy is best.
-        near = linear
-        if len(selected) < len(linear.selected):
-            stay = {"strategy": "forward", "start": selected.tolist(), "max_size": len(selected)}
-            near = yield from solve_mixed(cohort, spectrum, residuals(), replace(settings, **stay))
-        view, rules = near.search, near.rules
     return Solution(
         selected=selected,
         coef=coef[n_fixed:][order],
@@ -111,9 +122,9 @@ def solve_glm(
         value=search.value,
         firth=firth,
         dispersion=estimate.nuisance,
-        heritability=linear.heritability if linear else None,
+        heritability=heritability,
         steps=search.steps,
-        limits=limits,
+        limits=search.limits,
         search=view,
         rules=rules,
         refit=refit if spectrum is None else None,

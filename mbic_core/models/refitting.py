@@ -34,7 +34,7 @@ class RefittingSearch:
     def __init__(
         self, likelihood: Likelihood, limits: Limits, eligible: Mask, floor: float
     ) -> None:
-        self._likelihood, self._limits, self._eligible = likelihood, limits, eligible
+        self._likelihood, self.limits, self._eligible = likelihood, limits, eligible
         self._floor = floor
         self.steps: list[Step] = []
         self._refits: dict[frozenset[int], Estimate] = {}
@@ -48,7 +48,7 @@ class RefittingSearch:
         return self._value(self.estimate)
 
     def _value(self, estimate: Estimate) -> float:
-        size, penalty = len(estimate.model), self._limits.penalty
+        size, penalty = len(estimate.model), self.limits.penalty
         return estimate.deviance + float(penalty[size]) if size < len(penalty) else math.inf
 
     def run(self, strategy: str) -> Job[tuple[Search, Rules]]:
@@ -59,7 +59,7 @@ class RefittingSearch:
             moves = 0
         while True:
             design, response = self._likelihood.linearise(self.estimate)
-            p, model = self._limits.n_eligible, list(self.estimate.model)
+            p, model = self.limits.n_eligible, list(self.estimate.model)
             self._refit_all = p <= WHOLE_POOL and p * design.n <= SMALL_VALUES
             guessing = moves == ALL_MOVES and not self._refit_all
 
@@ -94,7 +94,7 @@ class RefittingSearch:
         self._refits.clear()
 
     def _rules(self, working: WorkingSet, model: Sequence[int]) -> Rules:
-        limits, freedom = self._limits, self._limits.freedom
+        limits, freedom = self.limits, self.limits.freedom
         rss = Search(
             working, Rules(limits.penalty, 1, freedom, limits.p, self._floor), model
         ).qr.rss
@@ -135,7 +135,7 @@ class RefittingSearch:
     def _refit(self, model: Iterable[int], rival: float = math.inf) -> Estimate:
         """The fit is complete if its value comes near `rival`. As that only ever falls, a fit that
         was given up is never needed later."""
-        model, penalty = list(model), self._limits.penalty
+        model, penalty = list(model), self.limits.penalty
         key = frozenset(model)
         if key not in self._refits:
             needed = rival + 0.01 - penalty[len(model)] if len(model) < len(penalty) else math.inf
@@ -172,7 +172,7 @@ class RefittingSearch:
     def _best_move(self, search: Search, rules: Rules, pool: Indices, moves: int) -> bool:
         """Make the best add or drop or, failing both, the best swap, of those that least squares
         does not put far out of reach."""
-        qr, penalty, model = search.qr, self._limits.penalty, self.estimate.model
+        qr, penalty, model = search.qr, self.limits.penalty, self.estimate.model
         labels, k = qr.working.columns.labels, len(model)
         per_rss = rules.n / max(qr.rss, self._floor)
         gains, swaps = qr.prices()
@@ -187,7 +187,7 @@ class RefittingSearch:
             for j in model:
                 least = penalty[k - 1] if k <= len(penalty) else -math.inf
                 hopes[-1, j] = self.estimate.deviance + losses.get(j, 0) / SLACK**2 + least
-        if moves & Moves.ADDS and k < self._limits.max_size:
+        if moves & Moves.ADDS and k < self.limits.max_size:
             for at in outside:
                 fall = math.inf if at == outside[0] else SLACK * per_rss * gains[at]
                 hopes[int(labels[at]), -1] = self.estimate.deviance - fall + penalty[k + 1]
@@ -208,7 +208,7 @@ class RefittingSearch:
             if hopes[move] >= best and not self._refit_all:
                 break
             estimate = self._after(move, best)
-            too_large = len(estimate.model) > self._limits.max_size
+            too_large = len(estimate.model) > self.limits.max_size
             values[move] = estimate.deviance if too_large else self._value(estimate)
             best = best if too_large else min(best, values[move])
         lowest = min(values.values(), default=math.inf)
@@ -219,7 +219,7 @@ class RefittingSearch:
 
     def _enumerate(self) -> None:
         """Refit all subsets by size, until the full model's deviance rules out larger ones."""
-        labels, limits = self._eligible.nonzero()[0], self._limits
+        labels, limits = self._eligible.nonzero()[0], self.limits
         if len(labels) > WHOLE_POOL:
             raise _too_many_subsets(len(labels))
         search, rules = self._local(labels, ())

@@ -16,6 +16,7 @@ from mbic_core.study.kinship import AlignedKinship
 MAX_MIXED_SAMPLES = 20_000
 BYTES_PER_PAIR = 24  # the decomposition holds three n x n matrices
 QUICK_MIXED_SAMPLES = 2_000  # up to here the eigendecomposition takes about a second
+HARMLESS_EXCESS = 0.1  # inflates statistics by 5% at a heritability of a half
 
 
 class Corrector:
@@ -41,7 +42,7 @@ class Corrector:
         )
 
     def _automatic(self, cohort: Cohort, family: str, y: Floats) -> tuple[str, str]:
-        found, reason = self._diagnose(cohort, y)
+        found, reason, _ = self._diagnose(cohort, y)
         n = cohort.design.n
         if not found:
             return "none", reason
@@ -50,8 +51,9 @@ class Corrector:
             return "mixed", reason
         if self._left_by_components is None:
             self._left_by_components = self._examine(self._add_components(cohort)).of_genotypes()
-        if not self._left_by_components.is_structured:
-            return "pcs", f"{reason}, and the components leave no sign of relatives"
+        left = self._left_by_components
+        if not left.is_structured or (n > QUICK_MIXED_SAMPLES and left.excess < HARMLESS_EXCESS):
+            return "pcs", f"{reason}, and the components leave too little to matter"
         if n <= MAX_MIXED_SAMPLES:
             return "mixed", f"{reason}, which components do not explain"
         return "pcs", (

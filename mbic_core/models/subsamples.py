@@ -93,8 +93,7 @@ def _linear_response(cohort: Cohort, observations: Observations, name: str) -> F
         return observations.y_less_offset
     family = DISTRIBUTIONS[name](observations.y, observations.weights)
     glm = GeneralisedLinear(cohort.design, family, observations.offset)
-    null = glm.fit(())
-    return family.residuals(glm.linear_predictor(null), null.nuisance)
+    return glm.residuals(glm.fit(()))
 
 
 class Subsamples:

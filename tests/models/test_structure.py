@@ -111,6 +111,9 @@ def test_the_choice_follows_the_sample_size(chosen, monkeypatch):
     rng = np.random.default_rng(4)
     monkeypatch.setattr("mbic_core.models.structure.QUICK_MIXED_SAMPLES", 100)
     assert chosen(populations(rng, 300, 1500, spread=0.2)[0]).method == "pcs"
+    few = populations(rng, 1000, 3000, count=1)[0]
+    few[:35] = few[35:70]  # twins
+    assert chosen(few).method == "pcs"
     assert chosen(related := siblings(rng, 300, 1500)).method == "mixed"
     monkeypatch.setattr("mbic_core.models.structure.MAX_MIXED_SAMPLES", 200)
     assert "remove close relatives" in chosen(related).reason
