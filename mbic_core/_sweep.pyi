@@ -31,7 +31,7 @@ class Tile:
     def add_products(
         self,
         shifts: Floats,
-        fills: Floats,
+        fills: Floats | None,
         vectors: Floats,
         first_row: int,
         squared: bool,

@@ -10,6 +10,7 @@ import numpy as np
 include "search/blas.pxi"
 include "search/basis.pxi"
 include "search/working_set.pxi"
+include "search/forecast.pxi"
 include "search/qr.pxi"
 include "search/moves.pxi"
 include "search/look_ahead.pxi"

@@ -1,5 +1,7 @@
 """The working set's columns in memory, as the compiled search reads them."""
 
+from bisect import bisect_right
+from itertools import accumulate
 from typing import Protocol
 
 import numpy as np
@@ -7,6 +9,9 @@ import numpy as np
 from mbic_core.arrays import Floats, Indices
 from mbic_core.search.design import Design
 from mbic_core.sources.base import Source
+from mbic_core.sources.dense import multiply
+
+CACHED_VALUES = 1 << 17  # fill a second-level cache
 
 
 class Columns(Protocol):
@@ -15,6 +20,7 @@ class Columns(Protocol):
     labels: Indices  # their indices in X
     norms: Floats  # (C ** 2).sum(axis=0)
     is_centred: bool  # if so, the first basis vector is the intercept and needs no product
+    is_bound_by_memory: bool  # if so, a product with a few vectors costs little more than one
 
     def read(self, position: int) -> Floats:
         """C[:, position]"""
@@ -57,6 +63,7 @@ class DenseColumns:
     ) -> None:
         self.labels, self.norms, self.is_centred = labels, norms, is_centred
         self._rows, self._means = rows, means
+        self.is_bound_by_memory = rows.size > CACHED_VALUES
 
     def read(self, position: int) -> Floats:
         row = self._rows[position]
@@ -67,7 +74,9 @@ class DenseColumns:
         return rows if self._means is None else rows - self._means[positions, None]
 
     def cross(self, vectors: Floats) -> Floats:
-        return self._rows.dot(vectors.T).T
+        if self.is_bound_by_memory and vectors.ndim == 2 and len(vectors) > 1:
+            return multiply(vectors, self._rows.T)
+        return vectors.dot(self._rows.T)
 
     def gram(self, positions: Indices) -> Floats:
         rows = self._take(positions)
@@ -78,17 +87,41 @@ class DenseColumns:
         return DenseColumns(labels, self._take(positions), norms, self.is_centred)
 
     def join(self, other: Columns) -> Columns:
-        assert isinstance(other, DenseColumns)
-        return DenseColumns(
-            np.concatenate([self.labels, other.labels]),
-            np.concatenate([self._rows, other._rows]),
-            np.concatenate([self.norms, other.norms]),
-            self.is_centred,
-        )
+        return StackedColumns([self, other])
+
+
+class StackedColumns:
+    """Dense columns that came in batches, which stay where they are."""
+
+    def __init__(self, parts: list[Columns]) -> None:
+        self._parts, self.is_centred = parts, parts[0].is_centred
+        self._edges = [0, *accumulate(len(part.labels) for part in parts)]
+        self.labels = np.concatenate([part.labels for part in parts])
+        self.norms = np.concatenate([part.norms for part in parts])
+        self.is_bound_by_memory = any(part.is_bound_by_memory for part in parts)
+
+    def read(self, position: int) -> Floats:
+        part = bisect_right(self._edges, position) - 1
+        return self._parts[part].read(position - self._edges[part])
+
+    def cross(self, vectors: Floats) -> Floats:
+        return np.concatenate([part.cross(vectors) for part in self._parts], axis=-1)
+
+    def gram(self, positions: Indices) -> Floats:
+        return self.subset(positions).gram(np.arange(len(positions)))
+
+    def subset(self, positions: Indices) -> Columns:
+        rows = np.array([self.read(position) for position in positions.tolist()])
+        return DenseColumns(self.labels[positions], rows, self.norms[positions], self.is_centred)
+
+    def join(self, other: Columns) -> Columns:
+        return StackedColumns([*self._parts, other])
 
 
 class CompactColumns:
     """Columns that stay in their source's own form, such as packed genotypes."""
+
+    is_bound_by_memory = False
 
     def __init__(
         self, design: Design, labels: Indices, source: Source, norms: Floats | None = None

@@ -31,6 +31,15 @@ class PaddedVectors:
         return PaddedVectors, (self.padded[:, : self._n],)
 
 
+def multiply(vectors: Floats, matrix: Floats) -> Floats:
+    """vectors @ matrix, for few vectors and no NaN. BLAS would first copy the matrix."""
+    padded, width = PaddedVectors(vectors).padded, matrix.shape[1]
+    products = np.zeros((len(padded), width))
+    tile = _sweep.Tile(matrix, None, None, base.KERNEL)
+    tile.add_products(np.zeros(width), None, padded, 0, False, products)
+    return products
+
+
 class DenseSource(Source):
     """`matrix` is an array, or a function that returns part of one."""
 
@@ -64,9 +73,10 @@ class DenseSource(Source):
     def cross(self, span: slice, probe: Any, squared: bool = False) -> Floats:
         shifts, fills = self._cleaning(span)
         total = np.zeros((len(probe.padded), len(shifts)))
+        gaps = fills if self.observed[span].min() < self.n_samples else None
         for band in self._bands:
             tile = self._tile(band, span)
-            tile.add_products(shifts, fills, probe.padded, band.start, squared, total)
+            tile.add_products(shifts, gaps, probe.padded, band.start, squared, total)
         return total
 
     def weighted_squares(self, span: slice, probe: Any) -> Floats:

@@ -2,7 +2,7 @@
  * register, and TILE_REALS, how many of them a register tile spans; its other side is 6 vectors.
  *
  * BLAS would need a converted, imputed and centred copy of X and would then pack that again. Here
- * one step does all of it, into a buffer that stays in cache.
+ * one step does all of it, into a buffer that stays in cache; plain float64 is used where it lies.
  */
 #include "common.h"
 
@@ -15,6 +15,7 @@ enum {
     PANEL_ROWS = 32, /* by PANEL_COLUMNS, where rows are contiguous */
     PANEL_COLUMNS = 512,
     PITCH = PANEL_COLUMNS + 8, /* not a power of two, or the rows would share cache sets */
+    TALLY_ROWS = 8,
     AHEAD = 4, /* lines between the one loaded and the one prefetched */
     PANEL_LENGTH = 1024, /* by TILE_REALS columns, where columns are contiguous */
 };
@@ -102,162 +103,218 @@ static void read_dense(const dense_block *x, double *out)
             load_column(x, column, 0, x->n_rows, out + column * x->n_rows);
 }
 
-INLINE size_t padded_with(double filler, double *values, size_t count, size_t multiple)
+/* Part of X as lines of float64, from which `shifts` are still to be subtracted. */
+typedef struct {
+    size_t top, height, first, width; /* its rows and columns in X */
+    const double *lines[PANEL_ROWS], *shifts;
+} panel;
+
+/* How a loop wants its lines: in multiples of `step`, and padded with `filler`. */
+typedef struct {
+    size_t step, in_place; /* the entries before `in_place` are used where they lie */
+    double filler, *scratch;
+    int squared;
+} layout;
+
+INLINE size_t plain_length(const dense_block *x, size_t step)
 {
-    for (; count % multiple; count++)
-        values[count] = filler;
-    return count;
+    const size_t length = x->by_rows ? x->n_columns : x->n_rows;
+    const int is_plain = x->type == FLOAT64 && !(x->by_rows ? x->columns : x->rows);
+    return is_plain ? length - length % step : 0;
 }
 
-INLINE void tally(reals values, reals *count, reals *total, reals *squares)
+/* The length of the piece of a line that starts at `start`. None straddles `in_place`. */
+INLINE size_t piece(const layout *how, size_t start, size_t length, size_t limit)
+{
+    return smaller(limit, (start < how->in_place ? how->in_place : length) - start);
+}
+
+static void fill_panel(const dense_block *x, const layout *how, panel *p)
+{
+    static const double no_shifts[PANEL_COLUMNS];
+    const int by_rows = x->by_rows;
+    const size_t n_lines = by_rows ? p->height : p->width, line = by_rows ? p->top : p->first;
+    const size_t length = by_rows ? p->width : p->height, start = by_rows ? p->first : p->top;
+    const int in_place = start < how->in_place;
+    p->shifts = in_place ? x->shifts + p->first : no_shifts;
+    for (size_t i = 0; i < n_lines; i++) {
+        if (in_place) {
+            const char *stored = line_at(x, by_rows ? x->rows : x->columns, line + i);
+            p->lines[i] = (const double *)stored + start;
+            continue;
+        }
+        double *out = how->scratch + i * (by_rows ? PITCH : PANEL_LENGTH + 8);
+        (by_rows ? load_row : load_column)(x, line + i, start, length, out);
+        for (size_t j = 0; how->squared && j < length; j++)
+            out[j] *= out[j];
+        for (size_t j = length; j & (how->step - 1); j++)
+            out[j] = how->filler;
+        p->lines[i] = out;
+    }
+}
+
+/* A panel's lines are more streams than the processor's own prefetching follows. */
+INLINE reals fetch(const double *at)
+{
+    __builtin_prefetch(at + 64);
+    return *reals_at(at);
+}
+
+INLINE void tally(reals values, reals sums[3])
 {
     const real_flags present = values == values;
     values = (reals)((real_flags)values & present);
-    *count += (reals)((real_flags)((reals){0} + 1) & present);
-    *total += values;
-    *squares += values * values;
+    sums[0] += (reals)((real_flags)((reals){0} + 1) & present);
+    sums[1] += values;
+    sums[2] += values * values;
+}
+
+static void tally_by_rows(const dense_block *x, const layout *how, double *out)
+{
+    const size_t n = x->n_rows, m = x->n_columns;
+    for (panel p = {0}; p.first < m; p.first += p.width) {
+        p.width = piece(how, p.first, m, PANEL_COLUMNS);
+        double *sums = memset(how->scratch + TALLY_ROWS * PITCH, 0, 3 * PITCH * sizeof *sums);
+        for (p.top = 0; p.top < n; p.top += TALLY_ROWS) {
+            p.height = smaller(TALLY_ROWS, n - p.top);
+            fill_panel(x, how, &p);
+            for (size_t j = 0; j < p.width; j += REALS) {
+                reals part[3] = {0};
+                UNROLL for (size_t i = 0; i < TALLY_ROWS; i++)
+                    if (i < p.height)
+                        tally(fetch(p.lines[i] + j) - *reals_at(p.shifts + j), part);
+                UNROLL for (int s = 0; s < 3; s++)
+                    *reals_at(sums + s * PITCH + j) += part[s];
+            }
+        }
+        for (int s = 0; s < 3; s++)
+            memcpy(out + s * m + p.first, sums + s * PITCH, p.width * sizeof *out);
+    }
+}
+
+static void tally_by_columns(const dense_block *x, const layout *how, double *out)
+{
+    const size_t n = x->n_rows, m = x->n_columns;
+    for (panel p = {.width = 1}; p.first < m; p.first++) {
+        reals even[3] = {0}, odd[3] = {0};
+        for (p.top = 0; p.top < n; p.top += p.height) {
+            p.height = piece(how, p.top, n, PANEL_LENGTH);
+            fill_panel(x, how, &p);
+            const double *line = p.lines[0], shift = p.shifts[0];
+            size_t i = 0;
+            for (; i + REALS < p.height; i += 2 * REALS) {
+                tally(fetch(line + i) - shift, even);
+                tally(fetch(line + i + REALS) - shift, odd);
+            }
+            if (i < p.height)
+                tally(*reals_at(line + i) - shift, even);
+        }
+        UNROLL for (int s = 0; s < 3; s++)
+            out[s * m + p.first] = real_total(even[s] + odd[s]);
+    }
 }
 
 static void tally_dense(const dense_block *x, double *scratch, double *out)
 {
-    const size_t m = x->n_columns;
-    if (x->by_rows)
-        for (size_t first = 0; first < m; first += PANEL_COLUMNS) {
-            const size_t width = smaller(PANEL_COLUMNS, m - first);
-            double *sums = memset(scratch + 4 * PITCH, 0, 3 * PITCH * sizeof *sums);
-            for (size_t top = 0; top < x->n_rows; top += 4) {
-                const size_t height = smaller(4, x->n_rows - top);
-                for (size_t i = 0; i < height; i++) {
-                    load_row(x, top + i, first, width, scratch + i * PITCH);
-                    padded_with(0, scratch + i * PITCH, width, REALS);
-                }
-                for (size_t j = 0; j < width; j += REALS) {
-                    reals part[3] = {0};
-                    for (size_t i = 0; i < height; i++)
-                        tally(*reals_at(scratch + i * PITCH + j), part, part + 1, part + 2);
-                    UNROLL for (int s = 0; s < 3; s++)
-                        *reals_at(sums + s * PITCH + j) += part[s];
-                }
-            }
-            for (int s = 0; s < 3; s++)
-                memcpy(out + s * m + first, sums + s * PITCH, width * sizeof *out);
-        }
-    else
-        for (size_t column = 0; column < m; column++) {
-            reals even[3] = {0}, odd[3] = {0};
-            for (size_t top = 0; top < x->n_rows; top += PANEL_LENGTH) {
-                size_t height = smaller(PANEL_LENGTH, x->n_rows - top);
-                load_column(x, column, top, height, scratch);
-                height = padded_with(__builtin_nan(""), scratch, height, 2 * REALS);
-                for (size_t i = 0; i < height; i += 2 * REALS) {
-                    tally(*reals_at(scratch + i), even, even + 1, even + 2);
-                    tally(*reals_at(scratch + i + REALS), odd, odd + 1, odd + 2);
-                }
-            }
-            UNROLL for (int s = 0; s < 3; s++)
-                out[s * m + column] = real_total(even[s] + odd[s]);
-        }
+    const layout how = {REALS, plain_length(x, REALS), __builtin_nan(""), scratch, 0};
+    (x->by_rows ? tally_by_rows : tally_by_columns)(x, &how, out);
 }
 
-/* Part of a buffer, of `height` rows and at most `width` columns, against some of the vectors. */
+/* out += vectors @ X */
 typedef struct {
-    const double *buffer, *vectors;
-    size_t height, width, vector_stride, out_stride;
+    const double *vectors;
+    size_t n_vectors, vector_stride, out_stride;
     double *out;
-} dense_tile;
+} product;
 
-/* The buffer holds rows: each lane sums one column. */
-INLINE void multiply_strip(const dense_tile *t, size_t first, const int count)
+/* The lines are rows: each lane sums one of the STRIP columns from `offset` on. */
+INLINE void multiply_strip(const panel *p, size_t offset, const product *t, size_t first,
+                           const int count)
 {
     reals running[6][TILE_REALS];
     UNROLL for (int v = 0; v < count; v++)
         UNROLL for (int c = 0; c < TILE_REALS; c++)
             running[v][c] = (reals){0};
-    const double *vectors = t->vectors + first * t->vector_stride;
-    for (size_t i = 0; i < t->height; i++)
+    const double *vectors = t->vectors + first * t->vector_stride + p->top;
+    for (size_t i = 0; i < p->height; i++) {
+        reals values[TILE_REALS];
+        UNROLL for (int c = 0; c < TILE_REALS; c++)
+            values[c] = fetch(p->lines[i] + offset + c * REALS)
+                        - *reals_at(p->shifts + offset + c * REALS);
         UNROLL for (int v = 0; v < count; v++)
             UNROLL for (int c = 0; c < TILE_REALS; c++)
-                running[v][c] += vectors[v * t->vector_stride + i]
-                                 * *reals_at(t->buffer + i * PITCH + c * REALS);
+                running[v][c] += vectors[v * t->vector_stride + i] * values[c];
+    }
+    const size_t width = smaller(STRIP, p->width - offset);
     UNROLL for (int v = 0; v < count; v++) {
-        double *out = t->out + (first + v) * t->out_stride, last[STRIP];
+        double *out = t->out + (first + v) * t->out_stride + p->first + offset, last[STRIP];
         UNROLL for (int c = 0; c < TILE_REALS; c++)
-            if (t->width == STRIP)
+            if (width == STRIP)
                 *reals_at(out + c * REALS) += running[v][c];
             else
                 *reals_at(last + c * REALS) = running[v][c];
-        for (size_t j = 0; j < t->width % STRIP; j++)
+        for (size_t j = 0; j < width % STRIP; j++)
             out[j] += last[j];
     }
 }
 
-/* The buffer holds columns: each register sums one column, a lane for every REALS-th row. */
-INLINE void multiply_columns(const dense_tile *t, size_t first, const int count)
+/* The lines are columns: each register sums one, a lane for every REALS-th row. */
+INLINE void multiply_lines(const panel *p, const product *t, size_t first, const int count)
 {
     reals running[6][TILE_REALS];
     UNROLL for (int v = 0; v < count; v++)
         UNROLL for (int c = 0; c < TILE_REALS; c++)
             running[v][c] = (reals){0};
-    const double *vectors = t->vectors + first * t->vector_stride;
-    for (size_t i = 0; i < t->height; i += REALS)
+    const double *vectors = t->vectors + first * t->vector_stride + p->top;
+    for (size_t i = 0; i < p->height; i += REALS) {
+        reals values[TILE_REALS];
+        UNROLL for (int c = 0; c < TILE_REALS; c++) {
+            const size_t line = smaller(c, p->width - 1);
+            values[c] = fetch(p->lines[line] + i) - p->shifts[line];
+        }
         UNROLL for (int v = 0; v < count; v++)
             UNROLL for (int c = 0; c < TILE_REALS; c++)
-                running[v][c] += *reals_at(vectors + v * t->vector_stride + i)
-                                 * *reals_at(t->buffer + c * (PANEL_LENGTH + 8) + i);
+                running[v][c] += *reals_at(vectors + v * t->vector_stride + i) * values[c];
+    }
     UNROLL for (int v = 0; v < count; v++)
         UNROLL for (int c = 0; c < TILE_REALS; c++)
-            if ((size_t)c < t->width)
-                t->out[(first + v) * t->out_stride + c] += real_total(running[v][c]);
+            if ((size_t)c < p->width)
+                t->out[(first + v) * t->out_stride + p->first + c] += real_total(running[v][c]);
 }
 
-static void multiply_vectors(const dense_tile *t, size_t n_vectors, int by_rows)
+static void multiply_by_rows(const dense_block *x, const layout *how, const product *t)
 {
-#define STRIP_CASE(count) case count: multiply_strip(t, first, count); break
-#define COLUMNS_CASE(count) case count: multiply_columns(t, first, count); break
-    if (by_rows)
-        IN_EVEN_GROUPS(n_vectors, 6, STRIP_CASE)
-    else
-        IN_EVEN_GROUPS(n_vectors, 6, COLUMNS_CASE)
+#define STRIP_CASE(count) case count: multiply_strip(&p, offset, t, first, count); break
+    for (panel p = {0}; p.first < x->n_columns; p.first += p.width) {
+        p.width = piece(how, p.first, x->n_columns, PANEL_COLUMNS);
+        for (p.top = 0; p.top < x->n_rows; p.top += PANEL_ROWS) {
+            p.height = smaller(PANEL_ROWS, x->n_rows - p.top);
+            fill_panel(x, how, &p);
+            for (size_t offset = 0; offset < p.width; offset += STRIP)
+                IN_EVEN_GROUPS(t->n_vectors, 6, STRIP_CASE)
+        }
+    }
 }
 
-INLINE void finish_line(double *line, size_t count, size_t multiple, int squared)
+static void multiply_by_columns(const dense_block *x, const layout *how, const product *t)
 {
-    for (size_t i = 0; squared && i < count; i++)
-        line[i] *= line[i];
-    padded_with(0, line, count, multiple);
+#define LINES_CASE(count) case count: multiply_lines(&p, t, first, count); break
+    for (panel p = {0}; p.top < x->n_rows; p.top += p.height) {
+        p.height = piece(how, p.top, x->n_rows, PANEL_LENGTH);
+        for (p.first = 0; p.first < x->n_columns; p.first += TILE_REALS) {
+            p.width = smaller(TILE_REALS, x->n_columns - p.first);
+            fill_panel(x, how, &p);
+            IN_EVEN_GROUPS(t->n_vectors, 6, LINES_CASE)
+        }
+    }
 }
 
 static void multiply_dense(const dense_block *x, int squared, const double *vectors,
                            size_t n_vectors, size_t vector_stride, double *scratch, double *out)
 {
-    const size_t n = x->n_rows, m = x->n_columns;
-    dense_tile t = {.buffer = scratch, .vector_stride = vector_stride, .out_stride = m};
-    if (x->by_rows)
-        for (size_t first = 0; first < m; first += PANEL_COLUMNS)
-            for (size_t top = 0; top < n; top += PANEL_ROWS) {
-                const size_t width = smaller(PANEL_COLUMNS, m - first);
-                t.height = smaller(PANEL_ROWS, n - top);
-                t.vectors = vectors + top;
-                for (size_t i = 0; i < t.height; i++) {
-                    load_row(x, top + i, first, width, scratch + i * PITCH);
-                    finish_line(scratch + i * PITCH, width, STRIP, squared);
-                }
-                for (size_t j = 0; j < width; j += STRIP) {
-                    t.buffer = scratch + j, t.out = out + first + j;
-                    t.width = smaller(STRIP, width - j);
-                    multiply_vectors(&t, n_vectors, 1);
-                }
-            }
-    else
-        for (size_t top = 0; top < n; top += PANEL_LENGTH)
-            for (size_t first = 0; first < m; first += TILE_REALS) {
-                t.height = smaller(PANEL_LENGTH, n - top), t.width = smaller(TILE_REALS, m - first);
-                t.vectors = vectors + top, t.out = out + first;
-                for (size_t c = 0; c < TILE_REALS; c++) {
-                    double *line = scratch + c * (PANEL_LENGTH + 8);
-                    load_column(x, first + smaller(c, t.width - 1), top, t.height, line);
-                    finish_line(line, t.height, REALS, squared);
-                }
-                multiply_vectors(&t, n_vectors, 0);
-            }
+    const size_t step = x->by_rows ? STRIP : REALS;
+    const size_t in_place = x->is_complete && !squared ? plain_length(x, step) : 0;
+    const layout how = {step, in_place, 0, scratch, squared};
+    const product t = {vectors, n_vectors, vector_stride, x->n_columns, out};
+    (x->by_rows ? multiply_by_rows : multiply_by_columns)(x, &how, &t);
 }

@@ -43,6 +43,7 @@ typedef struct {
     const ptrdiff_t *rows, *columns; /* NULL for 0, 1, 2, ... */
     size_t n_rows, n_columns;
     const double *shifts, *fills;
+    int is_complete; /* a promise that no entry is NaN */
 } dense_block;
 
 typedef struct {

@@ -91,14 +91,17 @@ cdef class Search:
 
     cdef Move best_add(self) noexcept nogil:
         cdef Move move = Move(-1, -1, 0)
-        cdef double gain, best = -INFINITY, tolerance = 0, rss = self.qr.rss
+        cdef double gain, best = -INFINITY, bar = 0, tolerance = 0, rss = self.qr.rss
+        cdef const double *s = &self.qr.products[0]
+        cdef const double *d = &self.qr.remainders[0]
         cdef index j, best_label = 0
         for j in range(self.qr.m):
-            gain = self.qr.gain(j)
-            if gain >= best - tolerance and self.qr.can_enter(j) and not self.frozen[j]:
+            if s[j] * s[j] >= bar * d[j] and self.qr.can_enter(j) and not self.frozen[j]:
+                gain = self.qr.gain(j)
                 if wins(gain, best, tolerance, self.labels[j], best_label):
                     best, best_label, move.entering = gain, self.labels[j], j
                     tolerance = TIE * min(gain, fabs(rss - gain)) + 1e-14 * rss
+                    bar = best - 2 * tolerance  # spares most columns the division
         move.rss = rss - best
         return move
 

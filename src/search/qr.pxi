@@ -2,7 +2,7 @@
 # Matrix Computations, "Updating matrix factorizations"), with all that prices the next move.
 
 from libc.math cimport copysign, hypot
-from libc.string cimport memcpy, memmove, memset
+from libc.string cimport memmove, memset
 
 # R^-1 is updated too. It is recomputed after this many drops, and when a member with this variance
 # inflation leaves, as its large entries leave their rounding errors behind.

@@ -2,6 +2,7 @@
 # a QR factorisation of the whole set with column pivoting, carried only as far as models need it.
 
 from cpython.exc cimport PyErr_CheckSignals
+from libc.string cimport memcpy
 
 # Downdating a tail's squared norm cancels, so it is recomputed after it shrinks by this factor.
 cdef double RECOMPUTE = 1e-5
@@ -35,6 +36,7 @@ cdef class WorkingSet:
     cdef double[::1] tail
     cdef double tail_rss
     cdef double[::1] scratch
+    cdef Forecast forecast  # None where it would not pay
 
     def __init__(self, Basis fixed, response, columns):
         self.basis = fixed.copy()
@@ -51,6 +53,7 @@ cdef class WorkingSet:
         self.labels = columns.labels
         self.size = self.labels.shape[0]
         self.sums = self.sum_array = sums
+        self.forecast = Forecast() if columns.is_bound_by_memory else None
         self.keep_coordinates(coordinates, self.basis.size + 32)
 
     cdef keep_coordinates(self, coordinates, index capacity):
@@ -151,8 +154,29 @@ cdef class WorkingSet:
                 self.compute_tail(j)
         return PyErr_CheckSignals()
 
+    cdef index foresee(self, index entering) except -2:
+        """The forecast's slot for a column, or -1. A miss on a forward path renews the forecast."""
+        cdef Forecast forecast = self.forecast
+        cdef index slot = forecast.slot_of(entering, self.sums[TAIL_NORM, entering])
+        if slot >= 0 or self.size < 8 * self.basis.size:  # else the tails would cost more
+            return slot
+        forecast.choose(self.sums, self.labels)
+        if forecast.count < 2 or forecast.positions[0] != entering:
+            forecast.count = 0
+            return -1
+        cdef double[:, ::1] tails = np.empty((forecast.count, self.basis.n))
+        for slot in range(forecast.count):
+            memcpy(
+                &tails[slot, 0], self.compute_tail(forecast.positions[slot]),
+                self.basis.n * sizeof(double),
+            )
+            forecast.norms[slot] = self.sums[TAIL_NORM, forecast.positions[slot]]
+        forecast.products, forecast.depth = self.columns.cross(tails.base), self.basis.size
+        return 0
+
     cdef int absorb(self, index entering) except -1:
         """Extend the basis by the tail of a column, which then has none."""
+        cdef index slot = -1 if self.forecast is None else self.foresee(entering)
         cdef double *direction = self.compute_tail(entering)
         cdef index j, n = self.basis.n, depth = self.basis.size
         cdef double norm = self.sums[TAIL_NORM, entering]
@@ -162,9 +186,17 @@ cdef class WorkingSet:
         self.set_tail(entering, 0, 0)
         if depth + 1 == self.coordinates.shape[0]:
             self.keep_coordinates(self.coordinate_array[:depth], 2 * depth)
-        self.coordinate_array[depth, :self.size] = self.columns.cross(self.basis.storage[depth])
-
         cdef double *row = &self.coordinates[depth, 0]
+        cdef const double[::1] products
+        if slot < 0:
+            products = self.columns.cross(self.basis.storage[depth])
+            memcpy(row, &products[0], self.size * sizeof(double))
+        else:  # the tail was then the present one plus its parts along the vectors added since
+            memcpy(row, &self.forecast.products[slot, 0], self.size * sizeof(double))
+            for j in range(self.forecast.depth, depth):
+                add_multiple(self.size, -self.coordinates[j, entering], &self.coordinates[j, 0], row)
+            scale(self.size, 1 / sqrt(norm), row)
+
         row[self.size] = dot(n, direction, &self.tail[0])
         add_multiple(n, -row[self.size], direction, &self.tail[0])
         self.tail_rss = dot(n, &self.tail[0], &self.tail[0])

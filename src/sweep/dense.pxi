@@ -76,9 +76,11 @@ cdef class Tile:
         double[:, ::1] out,
     ):
         """out += vectors[:, first_row:] @ read().T, with its entries squared if asked.
-        `vectors` must have VECTOR_PADDING finite numbers beyond the tile's last row."""
+        `vectors` must have VECTOR_PADDING finite numbers beyond the tile's last row. `fills` is
+        None if no entry is NaN."""
         cdef dense_block x = self.block
-        x.shifts, x.fills = &shifts[0], &fills[0]
+        x.is_complete = fills is None
+        x.shifts, x.fills = &shifts[0], &shifts[0] if fills is None else &fills[0]
         with nogil:
             self.kernels.multiply_dense(
                 &x, squared, &vectors[0, first_row], vectors.shape[0], vectors.shape[1],

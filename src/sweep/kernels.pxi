@@ -25,6 +25,7 @@ cdef extern from "kernels.h" nogil:
         size_t n_rows, n_columns
         const double *shifts
         const double *fills
+        bint is_complete
 
     ctypedef struct kernel_set:
         const char *name
