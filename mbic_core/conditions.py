@@ -63,7 +63,7 @@ def check_conditions(
         indices = np.array(column_indices("s", columns, analysis.candidates), np.intp)
         return lack_of_fit(design, mean, usable("s", indices))
 
-    with Workers(threads) as workers:
+    with analysis.workers(threads) as workers:
         workers.each(source.survey, source.spans)
         mean = effects @ source.read(usable("model", true))
         if np.count_nonzero(cohort.eligibility.mask) < 2:

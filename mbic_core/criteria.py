@@ -40,10 +40,8 @@ def criterion_name(criterion: Criterion) -> str:
 
 def penalty_table(criterion: Criterion, n: int, p: int, max_size: int) -> Floats:
     """The penalty of each size from 0 to `max_size`: the criterion where ln RSS is 0."""
-    if getattr(criterion, "func", criterion) in (aic, bic, mbic, mbic2, ebic):
-        return np.asarray(criterion(1.0, n, np.arange(max_size + 1), p))
-    table = np.array([float(criterion(1.0, n, k, p)) for k in range(max_size + 1)])
-    if not np.isfinite(table).all():
+    table = [float(criterion(1.0, n, k, p)) for k in range(max_size + 1)]
+    if not math.isfinite(sum(table)):
         k = int(np.isfinite(table).argmin())
         raise InputError(
             f"the criterion is {table[k]} for {k} variables; expected a finite value for every "
@@ -55,4 +53,4 @@ def penalty_table(criterion: Criterion, n: int, p: int, max_size: int) -> Floats
             f"the criterion rises by {slope:g} when ln RSS rises by 1; expected n = {n}. "
             "Write it as n ln RSS plus a penalty that depends on n, k and p alone"
         )
-    return table
+    return np.array(table)

@@ -12,7 +12,7 @@ from mbic_core.models.analysis import Analysis, named_traits
 from mbic_core.models.gaussian import exact_fit_floor
 from mbic_core.results.account import account_of
 from mbic_core.results.scan import Scan
-from mbic_core.search.passes import Job, Pass, Progress, Workers
+from mbic_core.search.passes import Job, Pass, Progress
 from mbic_core.sources.filters import NO_FILTERS, Filters
 
 TOLERANCE = 1e-9  # of the vectors in the pass; four int8 digits
@@ -33,7 +33,7 @@ def scan(
 ) -> Scan:
     """Regress y on each column of X, with an intercept and the covariates. See `select`."""
     analysis = Analysis(X, covariates, weights, True, filters, memory=memory)
-    with Workers(threads, progress) as workers:
+    with analysis.workers(threads, progress) as workers:
         return workers.finish(_scan(analysis, y))
 
 
@@ -51,7 +51,7 @@ def scan_many(
     """`scan` for each trait, sharing passes. Results are yielded, as each is as long as X."""
     analysis = Analysis(X, covariates, weights, True, filters, memory=memory)
     for batch in analysis.batches(named_traits(traits)):
-        with Workers(threads, progress) as workers:
+        with analysis.workers(threads, progress) as workers:
             scans = workers.run([_scan(analysis, y) for y in batch.values()])
         yield from zip(batch, scans, strict=True)
 

@@ -15,7 +15,7 @@ from mbic_core.models.solver import Correction, Solver
 from mbic_core.results.account import account_of
 from mbic_core.results.fit import Structure
 from mbic_core.results.sizes import BestBySize
-from mbic_core.search.passes import Job, Progress, Workers
+from mbic_core.search.passes import Job, Progress
 from mbic_core.search.settings import Settings, count
 from mbic_core.search.strategies import run_strategy
 from mbic_core.sources.filters import NO_FILTERS, Filters
@@ -52,7 +52,7 @@ def best_by_size(
     settings = Settings(
         mbic2, "thorough", count("max_size", max_size), count("n_candidates", n_candidates), None
     )
-    with Workers(threads, progress) as workers:
+    with analysis.workers(threads, progress) as workers:
         observations, cohort = analysis.prepare(y)
         solver = Solver(analysis, mbic2, structure, n_components, workers)
         correction = solver.correction(observations, cohort, "gaussian")

@@ -5,10 +5,13 @@ of every column that has ever entered a model; only a column's first entry costs
 UpdatedQR factors the current model in those coordinates, and a Search moves it.
 """
 
+from libc.string cimport memcpy, memmove, memset
+
 import numpy as np
 
 include "search/blas.pxi"
 include "search/basis.pxi"
+include "search/matrix.pxi"
 include "search/working_set.pxi"
 include "search/forecast.pxi"
 include "search/qr.pxi"

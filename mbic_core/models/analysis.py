@@ -12,6 +12,7 @@ from mbic_core.sources.candidates import Candidates
 from mbic_core.sources.filters import Filters
 from mbic_core.study.observations import Context, Observations, Samples
 
+TINY = 10_000  # values; BLAS starts no threads for so few
 MAX_BATCH = 32
 TYPICAL_VECTORS = 300  # of n numbers: a model of 100 columns, and two copies to prepare a pass
 
@@ -34,9 +35,12 @@ class Analysis:
         self._intercept, self._filters = bool(intercept), filters
         self._cohorts: dict[bytes, Cohort] = {}
 
-    def workers(self, threads: int | None, progress: Progress | None, client: Any) -> Workers:
+    def workers(
+        self, threads: int | None, progress: Progress | None = None, client: Any = None
+    ) -> Workers:
         if client is None:
-            return Workers(threads, progress)
+            n, p = self.candidates.shape
+            return Workers(threads, progress, is_tiny=n * (p + len(self.context.names)) < TINY)
         from mbic_core.cluster.passes import Cluster
 
         return Workers(threads, progress, Cluster(client, self.candidates))

@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
+from mbic_core._search import Matrix
 from mbic_core.arrays import Floats, Indices
 from mbic_core.search.design import Design
 from mbic_core.sources.base import Source
@@ -50,8 +51,8 @@ def hold_columns(design: Design, labels: Indices) -> Columns:
     return DenseColumns(labels, rows, norms, design.is_centred)
 
 
-class DenseColumns:
-    """C is `rows.T - means`. Vectors orthogonal to the intercept do not see the means."""
+class DenseColumns(Matrix):
+    """Columns as float64."""
 
     def __init__(
         self,
@@ -61,30 +62,25 @@ class DenseColumns:
         is_centred: bool = False,
         means: Floats | None = None,
     ) -> None:
+        super().__init__(rows, means)
         self.labels, self.norms, self.is_centred = labels, norms, is_centred
-        self._rows, self._means = rows, means
         self.is_bound_by_memory = rows.size > CACHED_VALUES
 
     def read(self, position: int) -> Floats:
-        row = self._rows[position]
-        return row if self._means is None else row - self._means[position]
-
-    def _take(self, positions: Indices) -> Floats:
-        rows = self._rows[positions]
-        return rows if self._means is None else rows - self._means[positions, None]
+        return self.take(np.array([position]))[0]
 
     def cross(self, vectors: Floats) -> Floats:
         if self.is_bound_by_memory and vectors.ndim == 2 and len(vectors) > 1:
-            return multiply(vectors, self._rows.T)
-        return vectors.dot(self._rows.T)
+            return multiply(vectors, self.rows.T)
+        return vectors.dot(self.rows.T)
 
     def gram(self, positions: Indices) -> Floats:
-        rows = self._take(positions)
+        rows = self.take(positions)
         return rows.dot(rows.T)
 
     def subset(self, positions: Indices) -> Columns:
         labels, norms = self.labels[positions], self.norms[positions]
-        return DenseColumns(labels, self._take(positions), norms, self.is_centred)
+        return DenseColumns(labels, self.take(positions), norms, self.is_centred)
 
     def join(self, other: Columns) -> Columns:
         return StackedColumns([self, other])

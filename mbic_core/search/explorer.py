@@ -96,6 +96,8 @@ class Explorer:
     def subset(self, labels: Indices) -> WorkingSet:
         """A working set of some held columns, valid until the next descent."""
         held = self.working.columns.labels
+        if len(held) == len(labels) and held.tolist() == labels.tolist():
+            return self.working
         order = held.argsort()
         return self.working.subset(order[held.searchsorted(labels, sorter=order)])
 

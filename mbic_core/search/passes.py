@@ -6,8 +6,8 @@ any number of searches can go through each block together, while the block is in
 
 import os
 import threading
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Callable, Generator, Sequence
+from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
@@ -60,27 +60,29 @@ def available_cores() -> int:
 
 
 class _SerialBlas:
-    """Holds BLAS to one thread while any search has threads of its own, as BLAS's would spin on
-    the same cores. The setting is global, so the last search to finish restores it."""
+    """Holds BLAS to one thread during searches. Its own threads would spin on the cores of ours,
+    and NumPy's against SciPy's. The setting is global, so the last search to finish restores it."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._users = 0
-        self._limits: Any = None
+        self._before: list[tuple[Any, int]] = []
 
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
+    def hold(self) -> None:
         with self._lock:
             if not self._users:
-                self._limits = blas_libraries().limit(limits=1)
+                libraries = blas_libraries().lib_controllers
+                self._before = [(blas, blas.num_threads) for blas in libraries]
+                for blas in libraries:
+                    blas.set_num_threads(1)
             self._users += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._users -= 1
-                if not self._users:
-                    self._limits.restore_original_limits()
+
+    def release(self) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                for blas, threads in self._before:
+                    blas.set_num_threads(threads)
 
 
 @cache
@@ -102,11 +104,13 @@ class Workers:
         threads: int | None = None,
         progress: Progress | None = None,
         cluster: "Cluster | None" = None,
+        is_tiny: bool = False,
     ) -> None:
+        """`is_tiny` says that BLAS would stay serial anyway, so that it need not be held."""
         if threads is not None and not (hasattr(threads, "__index__") and threads >= 1):
             raise InputError(f"threads is {threads!r}; expected a whole number of at least 1")
         self._threads, self._progress, self._cluster = threads, progress, cluster
-        self._resources: ExitStack | None = None
+        self._holds_blas = not is_tiny
         self._pool: Any = None
         self.n_passes = 0
 
@@ -115,18 +119,25 @@ class Workers:
         return self._threads or available_cores()
 
     def __enter__(self) -> "Workers":
+        if self._holds_blas:
+            _serial_blas.hold()
         return self
 
     def __exit__(self, *exception: object) -> None:
+        if self._holds_blas:
+            _serial_blas.release()
+        if self._pool is not None:
+            self._pool.shutdown()
         if self._cluster is not None:
             self._cluster.close()
-        if self._resources is not None:
-            self._resources.close()
 
     def each(self, visit: Visit, spans: list[slice], label: str = "") -> None:
         """Call `visit` on every span. The calling thread takes its share, and hears Ctrl-C."""
-        if len(spans) > 1 and self._resources is None:
-            self._start()
+        n_helpers = min(self.threads, len(spans)) - 1
+        if n_helpers > 0 and self._pool is None:
+            from concurrent.futures import ThreadPoolExecutor
+
+            self._pool = ThreadPoolExecutor(self.threads - 1)
         queue = iter(spans)  # next() on it is atomic
 
         def work(progress: Progress | None) -> None:
@@ -139,7 +150,6 @@ class Workers:
                 for _ in queue:  # after an error, leave nothing for the others
                     pass
 
-        n_helpers = min(self.threads, len(spans)) - 1 if self._pool else 0
         helpers = [self._pool.submit(work, None) for _ in range(n_helpers)]
         work(self._progress if label else None)
         for helper in helpers:
@@ -150,14 +160,6 @@ class Workers:
     def threaded_blas(self) -> AbstractContextManager[Any]:
         """Hand all threads to BLAS, for one large call."""
         return blas_libraries().limit(limits=self.threads)
-
-    def _start(self) -> None:
-        from concurrent.futures import ThreadPoolExecutor
-
-        self._resources = ExitStack()
-        self._resources.enter_context(_serial_blas())
-        if self.threads > 1:
-            self._pool = self._resources.enter_context(ThreadPoolExecutor(self.threads - 1))
 
     def run(self, jobs: Sequence[Job[T]]) -> list[T | InputError]:
         """Run jobs over the same candidates to their ends. One's bad input stops only that one."""

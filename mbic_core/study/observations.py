@@ -43,7 +43,7 @@ class Samples:
                 f"{role} has shape {matrix.shape} but X has {self.count:,} rows; expected one row "
                 "per row of X"
             )
-        if np.isinf(matrix).any():
+        if np.count_nonzero(np.isinf(matrix)):
             row = int(np.nonzero(np.isinf(matrix))[0][0])
             raise InputError(
                 f"{role} is infinite in row {row} (counting from 0); expected finite numbers, with "
@@ -128,7 +128,7 @@ class Context:
             reasons = "".join(f", {count:,} left out for a {why}" for why, count in dropped.items())
             raise InputError(f"only {left} samples can be used{reasons}; expected at least 3")
         y = y[rows]
-        if (y == y[0]).all():
+        if not np.count_nonzero(y != y[0]):
             raise InputError(f"y is {y[0]:g} in all {left:,} samples used; expected it to vary")
         return Observations(
             rows,

@@ -5,7 +5,7 @@ cimport cython
 from libc.math cimport INFINITY, sqrt
 
 # A column depends on others when they leave less than this share of its squared norm.
-cdef double DEPENDENT = 1e-14
+cdef const double DEPENDENT = 1e-14
 DEPENDENCE_TOLERANCE = DEPENDENT
 
 
@@ -68,7 +68,7 @@ cdef class Basis:
         scale(self.n, 1 / sqrt(norm), &self.rows[self.size, 0])
         self.size += 1
 
-    def split(self, double[::1] vector):
+    cpdef split(self, double[::1] vector):
         """Turn `vector` into its residual; returns its coordinates, then that residual's norm."""
         coordinates = np.zeros(self.size + 1)
         cdef double[::1] out = coordinates

@@ -232,16 +232,13 @@ cdef class Search:
         cdef unsigned char[::1] flags = chosen.view(np.uint8)
         cdef double *prices = &self.swap_terms[0, 0]
         cdef index i, j
-        cdef double v, loss
         if self.qr.rss > self.rules.floor:
             for j in range(self.qr.m):
                 prices[j] = self.qr.gain(j) if self.qr.can_enter(j) else -1
             self.claim_gain(self.flag_best(prices, n_entrants, least_gain, flags))
         for i in range(self.qr.k):
-            v, loss = self.qr.variance(i), self.qr.loss(i)
-            for j in range(self.qr.m):
-                prices[j] = self.qr.gain_without(i, v, j) / loss
-            self.flag_best(prices, n_rivals + 1, least_share, flags)
+            self.qr.price_without(i, prices)
+            self.flag_best(prices, n_rivals + 1, least_share * self.qr.loss(i), flags)
             flags[self.qr.members[i]] = True
         if self.qr.k:
             self.claim_share(least_share)
@@ -268,5 +265,6 @@ cdef class Search:
                     least = largest[count - 1]
         least *= 1 - 100 * TIE
         for j in range(self.qr.m):
-            flags[j] |= prices[j] >= least
+            if prices[j] >= least:
+                flags[j] = True
         return least

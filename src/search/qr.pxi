@@ -2,7 +2,6 @@
 # Matrix Computations, "Updating matrix factorizations"), with all that prices the next move.
 
 from libc.math cimport copysign, hypot
-from libc.string cimport memmove, memset
 
 # R^-1 is updated too. It is recomputed after this many drops, and when a member with this variance
 # inflation leaves, as its large entries leave their rounding errors behind.
@@ -267,19 +266,26 @@ cdef class UpdatedQR:
         cdef double[::1] gain = gains
         cdef double[:, ::1] swap = swaps
         cdef index i, j
-        cdef double v, loss
+        cdef double loss
         for j in range(self.m):
             if self.can_enter(j):
                 gain[j] = self.gain(j)
         for i in range(self.k):
-            v, loss = self.variance(i), self.loss(i)
+            self.price_without(i, &swap[i, 0])
+            loss = self.loss(i)
             for j in range(self.m):
-                swap[i, j] = loss - self.gain_without(i, v, j)
+                swap[i, j] = loss - swap[i, j]
         return gains, swaps
 
-    cdef inline double gain_without(self, index i, double v, index j) noexcept nogil:
-        """Column j's gain once member i, with v_i = v, has left."""
-        cdef double b = self.regression[i, j]
-        cdef double s = self.products[j] + b * self.regression[i, self.m] / v
-        cdef double d = self.remainders[j] + b * b / v
-        return s * s / d if d > DEPENDENT * self.working.sums[NORM, j] else 0
+    cdef void price_without(self, index i, double *gains) noexcept nogil:
+        """Each column's gain once member i has left."""
+        cdef const double *b = &self.regression[i, 0]
+        cdef const double *products = &self.products[0]
+        cdef const double *remainders = &self.remainders[0]
+        cdef const double *norms = &self.working.sums[NORM, 0]
+        cdef double s, d, precision = 1 / self.variance(i), pull = b[self.m] * precision
+        cdef index j
+        for j in range(self.m):
+            s, d = products[j] + b[j] * pull, remainders[j] + b[j] * b[j] * precision
+            s *= s / d
+            gains[j] = s if d > DEPENDENT * norms[j] else 0

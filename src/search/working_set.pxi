@@ -2,7 +2,6 @@
 # a QR factorisation of the whole set with column pivoting, carried only as far as models need it.
 
 from cpython.exc cimport PyErr_CheckSignals
-from libc.string cimport memcpy
 
 # Downdating a tail's squared norm cancels, so it is recomputed after it shrinks by this factor.
 cdef double RECOMPUTE = 1e-5
@@ -25,6 +24,7 @@ cdef class WorkingSet:
     """
 
     cdef readonly object columns
+    cdef Matrix matrix  # the same, if they are one
     cdef readonly Basis basis
     cdef readonly index n_fixed, size
     cdef readonly double total  # the RSS of the covariates alone
@@ -50,6 +50,7 @@ cdef class WorkingSet:
 
     cdef hold(self, columns, coordinates, sums):
         self.columns = columns
+        self.matrix = columns if isinstance(columns, Matrix) else None
         self.labels = columns.labels
         self.size = self.labels.shape[0]
         self.sums = self.sum_array = sums
@@ -129,8 +130,11 @@ cdef class WorkingSet:
         cdef double *tail = self.basis.spare_row()
         cdef index i, n = self.basis.n, depth = self.basis.size
         cdef double norm
-        self.basis.storage[depth] = self.columns.read(j)
+        if self.matrix is None:
+            self.basis.storage[depth] = self.columns.read(j)
         with nogil:
+            if self.matrix is not None:
+                self.matrix.read_into(j, tail)
             for i in range(depth):
                 self.scratch[i] = self.coordinates[i, j]
             add_rows(depth, n, -1, &self.scratch[0], &self.basis.rows[0, 0], n, tail)
@@ -179,7 +183,7 @@ cdef class WorkingSet:
         cdef index slot = -1 if self.forecast is None else self.foresee(entering)
         cdef double *direction = self.compute_tail(entering)
         cdef index j, n = self.basis.n, depth = self.basis.size
-        cdef double norm = self.sums[TAIL_NORM, entering]
+        cdef double part, norm = self.sums[TAIL_NORM, entering]
         if norm == 0:
             return 0
         self.basis.accept_spare_row(norm)
@@ -187,15 +191,17 @@ cdef class WorkingSet:
         if depth + 1 == self.coordinates.shape[0]:
             self.keep_coordinates(self.coordinate_array[:depth], 2 * depth)
         cdef double *row = &self.coordinates[depth, 0]
-        cdef const double[::1] products
-        if slot < 0:
-            products = self.columns.cross(self.basis.storage[depth])
-            memcpy(row, &products[0], self.size * sizeof(double))
-        else:  # the tail was then the present one plus its parts along the vectors added since
+        if slot >= 0:  # the tail was then the present one plus its parts along later vectors
             memcpy(row, &self.forecast.products[slot, 0], self.size * sizeof(double))
             for j in range(self.forecast.depth, depth):
-                add_multiple(self.size, -self.coordinates[j, entering], &self.coordinates[j, 0], row)
+                part = self.coordinates[j, entering]
+                add_multiple(self.size, -part, &self.coordinates[j, 0], row)
             scale(self.size, 1 / sqrt(norm), row)
+        elif self.matrix is None:
+            self.coordinate_array[depth, :self.size] = self.columns.cross(self.basis.storage[depth])
+        else:
+            with nogil:
+                self.matrix.cross_into(direction, row)
 
         row[self.size] = dot(n, direction, &self.tail[0])
         add_multiple(n, -row[self.size], direction, &self.tail[0])
