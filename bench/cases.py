@@ -19,6 +19,7 @@ from harness import (
     THREADS,
     autoregressive,
     cohort,
+    exported,
     response,
     run,
     study_options,
@@ -223,9 +224,14 @@ add("Other calls", "`scan`, 1,000 x 10,000", scan, True)
 add("Other calls", "`MBICRegressor`, 1,000 x 10,000", estimator, True)
 
 
-def plink_scan(prefix: Path, pheno: Path | None = None, covariates: bool = True) -> Call:
+def plink_scan(
+    prefix: Path,
+    pheno: Path | None = None,
+    covariates: bool = True,
+    source: list[object] | None = None,
+) -> Call:
     model = ["hide-covar", "--covar", f"{prefix}.covar.tsv"] if covariates else ["allow-no-covars"]
-    inputs = ["--bfile", prefix, "--pheno", pheno or f"{prefix}.pheno.tsv"]
+    inputs = [*(source or ["--bfile", prefix]), "--pheno", pheno or f"{prefix}.pheno.tsv"]
     return partial(run, *PLINK2, *inputs, "--glm", *model, "--out", OUT)
 
 
@@ -246,19 +252,35 @@ def headline(name: str, command: str = "select") -> Job:
     return Job(mbic(command, *study_options(prefix)), peers, read_bed(prefix))
 
 
-def from_pgen() -> Job:
-    prefix = cohort("big")
-    if not prefix.with_suffix(".pgen").exists():
-        run(*PLINK2, "--bfile", prefix, "--make-pgen", "--out", prefix)
-    ours = mbic("select", "--pfile", *study_options(prefix)[1:])
-    return Job(ours, {"plink2, same input": plink_scan(prefix)}, read_bed(prefix))
+def from_format(name: str, suffix: str) -> Job:
+    prefix = cohort(name)
+    source, study = exported(prefix, suffix), study_options(prefix)
+    peers = {"plink2, same input": plink_scan(prefix, source=source.theirs)}
+    if suffix == ".pgen":
+        peers["our own time from .bed"] = mbic("select", *study)
+    return Job(mbic("select", *source.ours, *study[2:]), peers)
+
+
+def many_traits() -> Job:
+    prefix = cohort(
+        "traits", samples=20_000, variants=200_000, signals=10, covariates=10, traits=20
+    )
+
+    def separately() -> list[object]:
+        return [
+            mbic("select", *study_options(prefix), f"--pheno-name=Y{i + 1}")() for i in range(20)
+        ]
+
+    peers = {"plink2, same input": plink_scan(prefix), "20 separate runs": separately}
+    return Job(mbic("select", *study_options(prefix)), peers, read_bed(prefix))
 
 
 HEADLINE = "Whole process, 20,000 x 200,000, 50 signals, 10 covariates"
 add(HEADLINE, "`mbic select`", headline, name="big")
 add(HEADLINE, "`mbic select`, 0.5% missing calls", headline, name="miss")
 add(HEADLINE, "`mbic scan`", headline, name="big", command="scan")
-add(HEADLINE, "`mbic select` from .pgen", from_pgen)
+add(HEADLINE, "`mbic select` from .pgen", from_format, name="big", suffix=".pgen")
+add(HEADLINE, "20 traits of 10 signals", many_traits)
 
 
 @cache
@@ -290,6 +312,37 @@ def simulate() -> Job:
     return Job(ours, {"plink2 --dummy, without linkage": dummy})
 
 
+def table_command(command: str, *options: str, **columns: np.ndarray) -> Job:
+    DATA.mkdir(parents=True, exist_ok=True)
+    path, values = DATA / f"{command}.csv", np.column_stack(list(columns.values()))
+    np.savetxt(path, values, "%.6g", ",", header=",".join(columns), comments="")
+    return Job(partial(run, *MBIC, command, *options, path, "--out", OUT), {})
+
+
+def from_table() -> Job:
+    X = autoregressive(1000, 2000, 0.5)
+    columns = {"y": response(X, 10)} | {f"x{j}": x for j, x in enumerate(X.T)}
+    job = table_command("select", "--response=y", "--table", **columns)
+    script = (
+        "import pandas; from sklearn.linear_model import orthogonal_mp; "
+        f"X = pandas.read_csv('{DATA}/select.csv'); orthogonal_mp(X, X.pop('y'), n_nonzero_coefs=20)"
+    )
+    return job._replace(peers={"pandas and OMP": partial(run, *PYTHON, "-c", script)})
+
+
+def calibrate() -> Job:
+    size = np.arange(1.0, 201)
+    noise = np.random.default_rng(6).normal(0, 0.3, 200)
+    return table_command("calibrate", shape=size, contrast=500 * 0.6**size - size + noise)
+
+
+def tumor() -> Job:
+    from mbic_core.tumor.simulation import simulate
+
+    sample = simulate(5, seed=0)
+    return table_command("tumor", baf=sample.baf, lrr=sample.lrr, n_snps=sample.n_snps)
+
+
 COHORT = "Whole process, 10,000 x 100,000, 20 signals, 10 covariates"
 add(COHORT, "`mbic select`", genotypes, True)
 add(COHORT, "`mbic scan`", genotypes, True, command="scan")
@@ -301,7 +354,6 @@ add(COHORT, "Linkage blocks of 200", genotypes, block_size=200)
 add(COHORT, "No signal", genotypes, signals=0)
 add(COHORT, "300 signals", genotypes, signals=300, heritability=0.8)
 add(COHORT, "Binary trait", genotypes, prevalence=0.3)
-add(COHORT, "10 traits", genotypes, traits=10)
 add(COHORT, "`--structure pcs`", genotypes, options=("--structure", "pcs"))
 add(COHORT, "`--report`", genotypes, options=("--report",))
 
@@ -325,5 +377,10 @@ add(
     variants=20_000,
     signals=5,
 )
+for suffix in ".bgen", ".vcf.gz":
+    add(SMALL, f"From {suffix}, 20,000 x 5,000", from_format, name="narrow", suffix=suffix)
+add(SMALL, "`--table`, 1,000 x 2,000", from_table, True)
+add(SMALL, "`mbic calibrate`, 200 models", calibrate, True)
+add(SMALL, "`mbic tumor`, 200 segments", tumor, True)
 add(SMALL, "`mbic simulate`, 10,000 x 20,000", simulate, True)
 add(SMALL, "`mbic demo`", lambda: Job(partial(run, *MBIC, "demo"), {}), True)

@@ -26,6 +26,7 @@ MEDIUM = {"samples": 5_000, "variants": 50_000, "signals": 20, "covariates": 10}
 COHORTS = {
     "big": HEADLINE,
     "miss": HEADLINE | {"missing-rate": 0.005},
+    "narrow": HEADLINE | {"variants": 5_000},
     "medium": MEDIUM,
 }
 
@@ -84,6 +85,29 @@ def cohort(name: str, **settings: float) -> Path:
 
 def study_options(prefix: Path) -> list[object]:
     return ["--bfile", prefix, "--pheno", f"{prefix}.pheno.tsv", "--covar", f"{prefix}.covar.tsv"]
+
+
+class Export(NamedTuple):
+    """The options with which `mbic` and plink2 read a file."""
+
+    ours: list[object]
+    theirs: list[object]
+
+
+def exported(prefix: Path, suffix: str) -> Export:
+    """A cohort as .pgen, .bgen or .vcf.gz."""
+    path, sample = Path(f"{prefix}{suffix}"), ["--sample", f"{prefix}.sample"]
+    command, options = {
+        ".pgen": ("--make-pgen", Export(["--pfile", prefix], ["--pfile", prefix])),
+        ".bgen": (
+            "--export bgen-1.2 bits=8",
+            Export(["--bgen", path, *sample], ["--bgen", path, "ref-last", *sample]),
+        ),
+        ".vcf.gz": ("--export vcf bgz", Export(["--vcf", path], ["--vcf", path, "--id-delim"])),
+    }[suffix]
+    if not path.exists():
+        run(*PLINK2, "--bfile", prefix, *command.split(), "--out", prefix)
+    return options
 
 
 def autoregressive(n: int, p: int, rho: float, seed: int = 0) -> np.ndarray:

@@ -67,7 +67,7 @@ typedef struct {
     void (*read_dense)(const dense_block *x, double *out);
 
     /* out[0..2][column] = the count, sum and sum of squares of the entries that are not NaN.
-     * Here and below, `scratch` holds DENSE_SCRATCH numbers. */
+     * The fills must be NaN. Here and below, `scratch` holds DENSE_SCRATCH numbers. */
     void (*tally_dense)(const dense_block *x, double *scratch, double *out);
 
     /* out += vectors @ X, or with X squared by entries. Reads up to MAX_LANES finite numbers past

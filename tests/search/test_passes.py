@@ -31,7 +31,9 @@ def test_calls_work_after_fork():
         assert pool.map_async(selected, [0, 1]).get(timeout=60) == expected
 
 
-def test_ctrl_c_interrupts_the_compiled_search(monkeypatch):
+def test_ctrl_c_interrupts_the_compiled_search(monkeypatch, request):
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell may ignore it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     monkeypatch.setattr("mbic_core.search.strategies.EXHAUSTIVE_BUDGET", 1e11)
     X, y, _ = problem(0, 120, 100, 1)
     # The timer's thread can only run if the search has released the GIL.

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from oracle import Oracle, problem
 
-from mbic_core._search import Basis, UpdatedQR, WorkingSet
+from mbic_core._search import Basis, Moves, Rules, Search, UpdatedQR, WorkingSet
 from mbic_core.search.columns import DenseColumns
 
 
@@ -69,3 +69,18 @@ def test_a_dependent_column_cannot_enter():
     assert [qr.add(j) for j in (0, 1, 3, 0, 2)] == [True, True, False, False, True]
     qr.drop(1)
     assert qr.add(3)
+
+
+@pytest.mark.parametrize("rho", [0, 0.99])
+def test_foreseen_products_are_exact_and_save_readings(rho, monkeypatch):
+    readings = []
+    cross = DenseColumns.cross
+    monkeypatch.setattr(DenseColumns, "cross", lambda *a: readings.append(len(a[1])) or cross(*a))
+    X, y, _ = problem(5, 150, 1200, 12, rho=rho)
+    qr, X = factorise(X, y)
+    working = qr.working
+    Search(working, Rules(np.zeros(61), 150, 149, 1200, 0)).descend(Moves.ADDS, False)
+    assert working.basis.size == 61
+    np.testing.assert_allclose(working.column_coordinates, working.basis.vectors @ X, atol=1e-12)
+    assert max(readings) > 1
+    assert rho or len(readings) < 40

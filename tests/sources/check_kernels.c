@@ -51,23 +51,26 @@ static long check(size_t n, size_t p, size_t n_rows, int extreme)
 }
 
 /* Small integers keep the dense arithmetic exact, whatever its order. */
-static long check_dense(size_t n, size_t p, size_t n_vectors, int by_rows)
+static long check_dense(size_t n, size_t p, size_t n_vectors, int by_rows, int complete)
 {
     static double scratch[DENSE_SCRATCH];
     const size_t stride = n + MAX_LANES;
-    double shifts[p], fills[p], products[n_vectors][p], tallies[3][p], vectors[n_vectors][stride];
-    float *values = malloc(n * p * sizeof *values);
+    double shifts[p], fills[p], gaps[p];
+    double products[n_vectors][p], tallies[3][p], vectors[n_vectors][stride];
+    double *values = malloc(n * p * sizeof *values);
     for (size_t i = 0; i < n * p; i++)
-        values[i] = rand() % 10 ? rand() % 10 : NAN;
+        values[i] = complete || rand() % 10 ? rand() % 10 : NAN;
     for (size_t j = 0; j < p; j++)
-        shifts[j] = rand() % 5, fills[j] = rand() % 5;
+        shifts[j] = rand() % 5, fills[j] = rand() % 5, gaps[j] = NAN;
     for (size_t v = 0; v < n_vectors; v++)
         for (size_t i = 0; i < stride; i++)
             vectors[v][i] = rand() % 9;
-    const dense_block x = {(char *)values, FLOAT32, by_rows, 4 * (by_rows ? p : n),
-                           .n_rows = n, .n_columns = p, .shifts = shifts, .fills = fills};
+    dense_block x = {(char *)values, FLOAT64, by_rows, 8 * (by_rows ? p : n),
+                     .n_rows = n, .n_columns = p, .shifts = shifts, .fills = fills,
+                     .is_complete = complete};
     memset(products, 0, sizeof products);
     CHECKED.multiply_dense(&x, 0, vectors[0], n_vectors, stride, scratch, products[0]);
+    x.fills = gaps;
     CHECKED.tally_dense(&x, scratch, tallies[0]);
 
     long wrong = 0;
@@ -75,7 +78,8 @@ static long check_dense(size_t n, size_t p, size_t n_vectors, int by_rows)
         for (size_t i = 0; i < n; i++) {
             const double stored = values[by_rows ? i * p + j : j * n + i];
             const double value = isnan(stored) ? fills[j] : stored - shifts[j];
-            tallies[0][j]--, tallies[1][j] -= value, tallies[2][j] -= value * value;
+            if (!isnan(stored))
+                tallies[0][j]--, tallies[1][j] -= value, tallies[2][j] -= value * value;
             for (size_t v = 0; v < n_vectors; v++)
                 products[v][j] -= vectors[v][i] * value;
         }
@@ -97,6 +101,8 @@ int main(void)
             for (size_t n_rows = 1; n_rows < 14; n_rows++)
                 wrong += check(sizes[s], 1 + (n_rows + s) % 7, n_rows, extremes[e]);
     for (size_t v = 1; v < 14; v++)
-        wrong += check_dense(40 + v, 510 + v, v, 1) + check_dense(1020 + v, v, v, 0);
+        for (int complete = 0; complete < 2; complete++)
+            wrong += check_dense(40 + v, 510 + v, v, 1, complete)
+                     + check_dense(1020 + v, v, v, 0, complete);
     printf("%s: %ld wrong\n", CHECKED.name, wrong);
 }

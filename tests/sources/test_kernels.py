@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from oracle import pack
 
@@ -50,25 +50,28 @@ def test_sums_do_not_overflow_at_the_sample_limit(kernel, level):
     n=st.integers(1, 70) | st.just(2100),
     p=st.integers(1, 70) | st.just(600),
     width=st.integers(1, 14),
-    dtype=st.sampled_from(["f8", "f4", "i1", "u1", "?", "i4"]),
+    dtype=st.sampled_from(["f8", "f8", "f8", "f4", "i1", "u1", "?", "i4"]),
     order=st.sampled_from("CF"),
-    indexed=st.booleans(),
-    squared=st.booleans(),
+    features=st.sets(st.sampled_from(["rows", "columns", "squared", "gaps"])),
 )
-def test_dense_tiles_equal_numpys(kernel, n, p, width, dtype, order, indexed, squared):
+@settings(max_examples=150)
+def test_dense_tiles_equal_numpys(kernel, n, p, width, dtype, order, features):
     rng = np.random.default_rng(n * p)
     X = np.asarray(rng.integers(-9, 200, (n, p)).astype(dtype), order=order)
-    if X.dtype.kind == "f":
+    if X.dtype.kind == "f" and "gaps" in features:
         X[1:][rng.random((n - 1, p)) < 0.1] = np.nan
-    rows, columns = (rng.permutation(n), rng.permutation(p)) if indexed else (None, None)
+    rows = rng.permutation(n) if "rows" in features else None
+    columns = rng.permutation(p) if "columns" in features else None
     tile = _sweep.Tile(X, rows, columns, kernel)
-    X = (X[rows][:, columns] if indexed else X).astype(float)
+    X = X if rows is None else X[rows]
+    X = (X if columns is None else X[:, columns]).astype(float)
     shifts, fills = rng.random((2, p))
     cleaned = np.where(np.isnan(X), fills, X - shifts)
     np.testing.assert_array_equal(tile.read(shifts, fills), cleaned.T)
 
     vectors, products = rng.random((width, n + _sweep.VECTOR_PADDING)), np.ones((width, p))
-    tile.add_products(shifts, fills, vectors, 0, squared, products)
+    squared = "squared" in features
+    tile.add_products(shifts, fills if "gaps" in features else None, vectors, 0, squared, products)
     np.testing.assert_allclose(products, 1 + vectors[:, :n] @ cleaned ** (1 + squared))
 
     observed, means, squares = np.zeros(p, np.intp), np.zeros(p), np.zeros(p)
