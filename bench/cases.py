@@ -325,7 +325,8 @@ def from_table() -> Job:
     job = table_command("select", "--response=y", "--table", **columns)
     script = (
         "import pandas; from sklearn.linear_model import orthogonal_mp; "
-        f"X = pandas.read_csv('{DATA}/select.csv'); orthogonal_mp(X, X.pop('y'), n_nonzero_coefs=20)"
+        f"X = pandas.read_csv('{DATA}/select.csv'); "
+        "orthogonal_mp(X, X.pop('y'), n_nonzero_coefs=20)"
     )
     return job._replace(peers={"pandas and OMP": partial(run, *PYTHON, "-c", script)})
 

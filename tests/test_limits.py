@@ -1,6 +1,7 @@
 """Sizes past 32-bit integers, and calls without end."""
 
 import gc
+import sys
 import tracemalloc
 
 import numpy as np
@@ -54,6 +55,7 @@ def test_ten_thousand_fits_leak_nothing():
         for i in range(n_fits):
             mc.select(X, y, strategy=strategies[i % 4], proxies=i % 3 == 0)
         gc.collect()
+        sys._clear_type_cache()  # holds up to 4,096 names of attributes
         return tracemalloc.get_traced_memory()[0]
 
     memory_after(100)

@@ -2,8 +2,8 @@
 
 cimport cython
 from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
+from cpython.mem cimport PyMem_Free, PyMem_Malloc
 from libc.math cimport NAN, isfinite, isnan
-from libc.stdlib cimport free, malloc
 
 cdef dict ELEMENT_TYPES = {
     np.dtype(np.float64): FLOAT64,
@@ -47,13 +47,13 @@ cdef class Tile:
             self.columns = columns
             x.columns, x.n_columns = <const ptrdiff_t *>&self.columns[0], self.columns.shape[0]
         # The kernels' scratch on a cache line, then five numbers per column.
-        self.allocation = malloc((DENSE_SCRATCH + 5 * x.n_columns) * sizeof(double) + 64)
+        self.allocation = PyMem_Malloc((DENSE_SCRATCH + 5 * x.n_columns) * sizeof(double) + 64)
         if not self.allocation:
             raise MemoryError
         self.scratch = <double *>((<size_t>self.allocation + 63) // 64 * 64)
 
     def __dealloc__(self):
-        free(self.allocation)
+        PyMem_Free(self.allocation)
         PyBuffer_Release(&self.view)
 
     def read(self, const double[::1] shifts, const double[::1] fills):
