@@ -15,17 +15,17 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 from bed_reader import open_bed
-from harness import THREADS, autoregressive, cohort, interleaved, response
+from harness import COHORTS, THREADS, autoregressive, cohort, interleaved, response
 
 import mbic_core as mc
 
 Search = Callable[..., mc.Fit]
-BINARY = {"samples": 5_000, "variants": 50_000, "signals": 20, "prevalence": 0.3}
+N_PERMUTATIONS = 16
 EXTRAS = {
     "plain": {"proxies": False},
     "proxies": {"proxies": True},
     "subsamples": {"resampling": mc.Resampling(subsamples=100)},
-    "permutations": {"proxies": False, "resampling": mc.Resampling(permutations=100)},
+    "permutations": {"proxies": False, "resampling": mc.Resampling(permutations=N_PERMUTATIONS)},
 }
 
 
@@ -37,20 +37,25 @@ def on_files(prefix: Path, trait: str, covariates: str, **options: str) -> Searc
     return partial(mc.select, genotypes, y, covariates=read("covar", covariates), **options)
 
 
+def binary(name: str) -> Search:
+    prefix = cohort(f"{name}-binary", **COHORTS[name], prevalence=0.3)
+    return on_files(prefix, "Y1", "COV.*", family="binomial")
+
+
 def dense() -> Search:
     X = autoregressive(2_000, 50_000, 0.9)
     return partial(mc.select, X, response(X, 40))
 
 
 def costs(search: Search) -> str:
-    """Search | Proxies | 100 subsamples | 100 permutations"""
+    """Search | Proxies | 100 subsamples | Each permutation"""
     calls = {key: partial(search, threads=THREADS, **extra) for key, extra in EXTRAS.items()}
-    seconds = interleaved({key: calls.pop(key) for key in ("plain", "proxies")}, 5)
+    seconds = interleaved({key: calls.pop(key) for key in ("plain", "proxies")}, 3)
     seconds |= interleaved(calls, 1)
     plain, proxies, subsamples, permutations = seconds.values()
     return (
         f"{plain:.3g} s | {proxies / plain - 1:+.0%} | {subsamples / plain - 1:.1f} | "
-        f"{permutations / plain - 1:.1f}"
+        f"{(permutations / plain - 1) / N_PERMUTATIONS:.2f}"
     )
 
 
@@ -100,7 +105,8 @@ def main() -> None:
     searches = {
         "big": lambda: on_files(cohort("big"), "Y1", "COV.*"),
         "medium": lambda: on_files(cohort("medium"), "Y1", "COV.*"),
-        "binary": lambda: on_files(cohort("binary", **BINARY), "Y1", "COV.*", family="binomial"),
+        "big-binary": lambda: binary("big"),
+        "medium-binary": lambda: binary("medium"),
         "dense": dense,
         "mice": lambda: on_files(mice, "Biochem.HDL", "GENDER"),
         "mice-uncorrected": lambda: on_files(mice, "Biochem.HDL", "GENDER", structure="none"),

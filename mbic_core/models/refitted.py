@@ -110,8 +110,10 @@ def solve_glm(
         variances = np.maximum(variances, rotated**2 @ spectrum.variances(heritability))
     selected = np.array(estimate.model, np.intp)[order]
 
-    def refit(model: Sequence[int]) -> float:
-        return likelihood.fit(model, estimate).deviance - estimate.deviance
+    def refit(model: Sequence[int], limit: float) -> float:
+        return (
+            likelihood.fit(model, estimate, estimate.deviance + limit).deviance - estimate.deviance
+        )
 
     return Solution(
         selected=selected,

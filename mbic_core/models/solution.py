@@ -30,5 +30,6 @@ class Solution:
     limits: Limits
     search: Search  # the model as least squares, among the columns near it
     rules: Rules
-    # Where least squares only approximates it: the change in deviance to another model.
-    refit: Callable[[Sequence[int]], float] | None = None
+    # Where least squares only approximates it: the change in deviance to another model,
+    # which may be left inexact above a limit.
+    refit: Callable[[Sequence[int], float], float] | None = None

@@ -30,19 +30,22 @@ def alternatives(
 
     model = solution.selected.tolist()
 
-    def change(rest: list[int], at: Indices, rises: Floats) -> Floats:
-        """In the deviance, to each model of `rest` and one more column."""
+    def change(rest: list[int], at: Indices, rises: Floats, limit: float = np.inf) -> Floats:
+        """In the deviance, to each model of `rest` and one more column; exact up to `limit`."""
         if solution.refit is not None:
-            return np.array([solution.refit([*rest, j]) for j in labels[at].tolist()])
+            return np.array([solution.refit([*rest, j], limit) for j in labels[at].tolist()])
         return rules.n * np.log(np.maximum(qr.rss + rises, rules.floor) / rss)
 
     parts = [np.empty((6, 0))]
     for signal in model:
         # Separation can take all of a signal's weight from the linearised problem.
         at = (close.get(signal, False) & (labels != signal)).nonzero()[0]
+        rises = prices[signal][at] if len(at) else np.empty(0)
+        r2 = _squared_correlations(source, signal, labels[at])
+        related = (r2 >= MIN_R2) | (rises == 0)
         rest = [j for j in model if j != signal]
-        changes = change(rest, at, prices[signal][at]) if len(at) else np.empty(0)
-        parts.append(_of_signal(signal, labels[at], changes, source))
+        changes = change(rest, at[related], rises[related], PROXY_CHANGE)
+        parts.append(_of_signal(signal, labels[at[related]], r2[related], changes))
     signals, index, r2, changes, weight, in_set = np.hstack(parts)
     indices = index.astype(np.intp)
     proxies = Proxies(
@@ -66,13 +69,12 @@ def alternatives(
     return proxies, NearMisses(misses, candidates.names(misses), changes[order])
 
 
-def _of_signal(signal: int, others: Indices, changes: Floats, source: Source) -> Floats:
+def _of_signal(signal: int, others: Indices, r2: Floats, changes: Floats) -> Floats:
     """The rows signal, index, r2, change, weight and in_set, with a column per proxy."""
-    index, changes = np.append(signal, others), np.append(0, changes)
+    index, r2, changes = np.append(signal, others), np.append(1, r2), np.append(0, changes)
     changes[np.abs(changes) < TIED] = 0
-    r2 = np.append(1, _squared_correlations(source, signal, others))
     order = np.lexsort((index, index != signal, changes.round(6)))
-    order = order[((r2 >= MIN_R2) & (changes <= PROXY_CHANGE) | (changes == 0))[order]]
+    order = order[changes[order] <= PROXY_CHANGE]
     weights = np.exp(-(changes[order] - changes[order[0]]) / 2)
     weights /= weights.sum()
     last = min(int(np.searchsorted(weights.cumsum(), SET_WEIGHT)), len(order) - 1)
