@@ -326,7 +326,7 @@ def from_table() -> Job:
     script = (
         "import pandas; from sklearn.linear_model import orthogonal_mp; "
         f"X = pandas.read_csv('{DATA}/select.csv'); "
-        "orthogonal_mp(X, X.pop('y'), n_nonzero_coefs=20)"
+        "y = X.pop('y').to_numpy(); orthogonal_mp(X, y, n_nonzero_coefs=20)"
     )
     return job._replace(peers={"pandas and OMP": partial(run, *PYTHON, "-c", script)})
 
