@@ -34,8 +34,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--plateau", type=float, default=0.15, metavar="X", help="least share (default: 0.15)")
     add("--n", type=float, help="number of observations: also judge BIC (needs a loglik column)")
     add("--n-underlying", type=float, metavar="N", help="values that the observations average")
-    add("--out", metavar="PREFIX", help="also write PREFIX.json")
-    add("--plot", action="store_true", help="also write the diagnostic plots to PREFIX.png")
+    add("--out", metavar="PREFIX", help="also write PREFIX.calibration.json")
+    add(
+        "--plot",
+        action="store_true",
+        help="also write the diagnostic plots to PREFIX.calibration.png",
+    )
     add_column_options(parser, _ROLES)
 
 
@@ -58,9 +62,13 @@ def run(arguments: argparse.Namespace) -> ExitCode:
             record["bic"] = _judge_bic(-contrast, complexity, names, arguments)
         _print(record)
         if outputs:
-            write_json(outputs.open(".json"), {"table": table.path, **options, **record})
+            write_json(
+                outputs.open(".calibration.json"), {"table": table.path, **options, **record}
+            )
             if arguments.plot:
-                plot_calibration(calibration, names).savefig(outputs.open(".png"), format="png")
+                plot_calibration(calibration, names).savefig(
+                    outputs.open(".calibration.png"), format="png"
+                )
     # The plots of an inconclusive table are the ones most needed, so refuse only now.
     if record["model"] is None:
         calibration.confirmed()

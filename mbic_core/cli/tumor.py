@@ -29,8 +29,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--model", choices=tumor.MODELS, default="robust", help="default: robust")
     add("--selector", choices=tumor.SELECTORS, default="staged", help="default: staged")
     add("--max-copy-number", type=positive_integer, default=14, metavar="N", help="default: 14")
-    add("--out", metavar="PREFIX", help="also write PREFIX.segments.tsv and PREFIX.json")
-    add("--plot", action="store_true", help="also draw the segments over the grid in PREFIX.png")
+    add("--out", metavar="PREFIX", help="also write PREFIX.segments.tsv and PREFIX.tumor.json")
+    add(
+        "--plot",
+        action="store_true",
+        help="also draw the segments over the grid in PREFIX.tumor.png",
+    )
     add_column_options(parser, _ROLES)
 
 
@@ -48,9 +52,9 @@ def run(arguments: argparse.Namespace) -> ExitCode:
         if outputs:
             write_tsv(outputs.open(".segments.tsv"), _segments(table, fit))
             record = {"table": table.path, "settings": options, **_record(fit)}
-            write_json(outputs.open(".json"), record)
+            write_json(outputs.open(".tumor.json"), record)
             if arguments.plot:
-                plot_tumor(fit).savefig(outputs.open(".png"), format="png")
+                plot_tumor(fit).savefig(outputs.open(".tumor.png"), format="png")
     _print(fit)
     return ExitCode.OK
 

@@ -15,7 +15,7 @@ def run(tmp_path):
         (tmp_path / "in.csv").write_text("\n".join([header, *rows]) + "\n")
         out = tmp_path / "out"
         status = main(["calibrate", str(tmp_path / "in.csv"), "--out", str(out), *options])
-        record = out.with_suffix(".json")
+        record = out.with_suffix(".calibration.json")
         return status, json.loads(record.read_text()) if record.exists() else None
 
     return run
@@ -26,7 +26,7 @@ def test_chooses_a_model_and_plots_its_name_as_text(run, tmp_path):
     status, record = run("Model,Pen_Shape,Contrast", rows, "--plot")
     assert (status, record["model"]) == (0, r"$\x5$")
     assert record["c_opt"] == pytest.approx(7.52)
-    assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
+    assert (tmp_path / "out.calibration.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_judges_bic_from_log_likelihoods(run):
@@ -41,7 +41,7 @@ def test_inconclusive_table_fails_but_keeps_its_diagnostics(run, tmp_path, capsy
     status, record = run("shape,contrast", rows, "--plot")
     assert (status, record["model"]) == (2, None)
     assert "no linear tail" in capsys.readouterr().err
-    assert (tmp_path / "out.png").exists()
+    assert (tmp_path / "out.calibration.png").exists()
     assert run("shape,contrast", rows, "--method=slope")[0] == 0
     assert "Caution: The contrast has no linear tail" in capsys.readouterr().out
 

@@ -24,19 +24,19 @@ def arguments(tmp_path):
 
 def test_writes_calls_beside_the_input_columns(arguments, tmp_path):
     assert main([*arguments(), "--plot"]) == 0
-    record = json.loads((tmp_path / "out.json").read_text())
+    record = json.loads((tmp_path / "out.tumor.json").read_text())
     assert (record["purity"], record["max_copy_number"]) == pytest.approx((0.7, 4), abs=0.002)
     rows = list(
         csv.DictReader((tmp_path / "out.segments.tsv").read_text().splitlines(), delimiter="\t")
     )
     assert [int(row["MAJOR"]) for row in rows] == list(SAMPLE.major)
     assert rows[0]["input_Major"] == "'=1+1"
-    assert (tmp_path / "out.png").read_bytes().startswith(b"\x89PNG")
+    assert (tmp_path / "out.tumor.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_unidentified_sample_gets_no_purity(arguments, tmp_path, capsys):
     assert main([*arguments(tumor.simulate(2, 0, states=[(1, 1)])), "--plot"]) == 0
-    assert json.loads((tmp_path / "out.json").read_text())["purity"] is None
+    assert json.loads((tmp_path / "out.tumor.json").read_text())["purity"] is None
     assert "not identified" in capsys.readouterr().out
 
 
