@@ -11,16 +11,17 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-from harness import DATA, MBIC, PLINK2, THREADS, cohort, run, run_process, study_options
+from harness import DATA, MBIC, PLINK2, THREADS, Usage, cohort, run, run_process, study_options
 
 import mbic_core as mc
 from mbic_core.cluster.connection import local_cluster
 from mbic_core.cluster.passes import Cluster
+from mbic_core.cluster.transport import visit_shard
 from mbic_core.study.candidates import filled_doses
 
 OUT = DATA / "scale"
@@ -59,24 +60,27 @@ def selected() -> list[int]:
     return [variant["index"] for variant in trait["selected"]]
 
 
+@cache
+def searched(name: str) -> Usage:
+    command = select(*study_options(cached(name)))
+    usage = min(run_process(*command) for _ in range(2))
+    print(f"{name}: {usage.seconds:.1f} s, {usage.megabytes:.0f} MB, {len(selected())} selected")
+    return usage
+
+
 def plink() -> None:
-    prefix = cached()
+    ours, prefix = searched("biobank"), cached()
     inputs = ["--bfile", prefix, "--pheno", f"{prefix}.pheno.tsv"]
     scan = [*PLINK2, *inputs, "--glm", "allow-no-covars", "--out", OUT]
-    rounds = [(run_process(*select(*study_options(prefix))), run_process(*scan)) for _ in range(2)]
-    ours, theirs = map(min, zip(*rounds, strict=True))
-    print(f"mbic select: {ours.seconds:.1f} s, {ours.megabytes:.0f} MB, {len(selected())} selected")
+    theirs = min(run_process(*scan) for _ in range(2))
     print(f"plink2 --glm: {theirs.seconds:.1f} s, {theirs.megabytes:.0f} MB")
     print(f"ratio: {ours.seconds / theirs.seconds:.2f}")
 
 
 def growth() -> None:
-    seconds = {}
-    for name in ("biobank", "biobank-samples", "biobank-variants"):
-        command = select(*study_options(cached(name)))
-        seconds[name] = min(run_process(*command).seconds for _ in range(2))
-        ratio = seconds["biobank"] / seconds[name]
-        print(f"{name}: {seconds[name]:.1f} s, {len(selected())} selected; ratio {ratio:.1f}")
+    for size in ("samples", "variants"):
+        ratio = searched("biobank").seconds / searched(f"biobank-{size}").seconds
+        print(f"ten times the {size}: {ratio:.1f} times the time")
 
 
 def bounded() -> None:
@@ -143,7 +147,7 @@ def on_cluster(prefix: Path, n_workers: int) -> tuple[float, float, list[int]]:
         local_cluster(n_workers, n_workers) as client,
         patch.multiple(Cluster, _submit=submit, _adopt=adopt),
     ):
-        client.run(mc.bic, 1.0, 1, 1)  # imports belong to the workers' start
+        client.run(lambda visit: None, visit_shard)  # imports belong to the workers' start
         start = time.perf_counter()
         options = {"covariates": covariates, "threads": 1, "client": client, "progress": progress}
         fit = mc.select(mc.open_genotypes(prefix), y, **options)
@@ -156,8 +160,7 @@ def on_cluster(prefix: Path, n_workers: int) -> tuple[float, float, list[int]]:
 
 
 def cluster() -> None:
-    prefix = cached()
-    (one, _, model), (two, _, other) = (on_cluster(prefix, n_workers) for n_workers in (1, 2))
+    (one, _, model), (two, _, other) = (on_cluster(cached(), n_workers) for n_workers in (1, 2))
     print(f"speed-up: {one / two:.2f}; the same model: {model == other}")
 
 
