@@ -73,7 +73,7 @@ def plink() -> None:
     inputs = ["--bfile", prefix, "--pheno", f"{prefix}.pheno.tsv"]
     scan = [*PLINK2, *inputs, "--glm", "allow-no-covars", "--out", OUT]
     theirs = min(run_process(*scan) for _ in range(2))
-    print(f"plink2 --glm: {theirs.seconds:.1f} s, {theirs.megabytes:.0f} MB")
+    print(f"plink2 --glm: {theirs.seconds:.1f} s")
     print(f"ratio: {ours.seconds / theirs.seconds:.2f}")
 
 

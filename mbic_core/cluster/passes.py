@@ -1,5 +1,6 @@
 """The client's side of a pass: a task for each shard, whose state stays on the workers."""
 
+from concurrent.futures import CancelledError
 from itertools import count
 from operator import itemgetter
 from typing import Any
@@ -57,6 +58,8 @@ class Cluster:
                 f"{error.allowed_failures + 1} workers died on the same shard. Their logs say "
                 "why; too little memory is the usual cause"
             ) from None
+        except CancelledError as error:
+            raise OSError(f"The cluster gave up a pass: {error}") from None
         finally:
             if shard_of:
                 self.close()

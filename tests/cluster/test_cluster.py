@@ -5,6 +5,7 @@ import shutil
 import signal
 import socket
 import threading
+import time
 from pathlib import Path
 
 import dask
@@ -193,6 +194,21 @@ def test_a_bad_column_is_numbered_as_in_the_whole_array(client, matrix):
     X[3, 777] = np.inf
     with pytest.raises(mc.InputError, match="column 777 of X"):
         mc.select(da.from_array(X, (150, 350)), y, client=client)
+
+
+def test_a_shard_that_kills_every_worker_and_a_lost_scheduler_are_clear_errors(matrix):
+    def search(on_chunk):
+        X = da.from_array(matrix[0], (150, 900)).map_blocks(on_chunk, meta=np.empty((0, 0)))
+        mc.select(X, matrix[1], client=client)
+
+    settings = {"distributed.scheduler.allowed-failures": 0, "distributed.comm.timeouts.connect": 1}
+    with dask.config.set(settings), local_cluster(1, threads=1) as client:
+        with pytest.raises(OSError, match="died on the same shard"):
+            search(lambda chunk: os._exit(1))
+        client.wait_for_workers(1)
+        threading.Timer(0.3, client.cluster.sync, [client.cluster.scheduler.close]).start()
+        with pytest.raises(OSError, match="gave up a pass"):
+            search(lambda chunk: time.sleep(1) or chunk)
 
 
 def test_what_workers_cannot_read_is_refused(client, prefix, matrix, traits, tmp_path):
