@@ -1,6 +1,6 @@
 """The figures of docs/scale.md. Needs Linux, plink2, Dask and 18 GB of disk.
 
-python bench/scale.py [plink growth bounded cluster projection signals500 signals1000]
+python bench/scale.py [plink growth bounded signals cluster projection]
 """
 
 import json
@@ -106,7 +106,7 @@ def bounded() -> None:
     print(f"reading the file once from disk: {read_through(prefix):.1f} s")
 
 
-def signals(count: int) -> None:
+def signals(count: int = 500) -> None:
     """A trait on the same genotypes, half of whose variance `count` variants share equally."""
     prefix, random = cached(), np.random.default_rng(count)
     genotypes = mc.open_genotypes(prefix)
@@ -173,8 +173,7 @@ def projection() -> None:
     print(f"and {seconds - in_passes:.0f} s on the client")
 
 
-PARTS = {each.__name__: each for each in (plink, growth, bounded, cluster, projection)}
-PARTS |= {f"signals{count}": partial(signals, count) for count in (500, 1000)}
+PARTS = {each.__name__: each for each in (plink, growth, bounded, signals, cluster, projection)}
 
 if __name__ == "__main__":
     if not set(sys.argv[1:]) <= set(PARTS):
