@@ -18,7 +18,7 @@ DATA = Path(os.environ.get("MBIC_BENCH_DATA", Path(__file__).parents[1] / "build
 PUBLIC = Path(os.environ.get("MBIC_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 THREADS = 2
 PYTHON = [sys.executable, "-P"]  # -P: the installed package, not a checkout in the current folder
-MBIC = [*PYTHON, "-c", "import sys; from mbic_core.cli import main; sys.exit(main())"]
+MBIC = [*PYTHON, "-m", "mbic_core"]
 PLINK2 = ["plink2", "--threads", str(THREADS), "--silent"]
 
 HEADLINE = {"samples": 20_000, "variants": 200_000, "signals": 50, "covariates": 10}

@@ -107,7 +107,7 @@ cdef class Mixture:
         cdef Py_ssize_t k
         for k in range(1, self.size):
             c = &self.components[k]
-            if k == 1 or c.copies != c[-1].copies:
+            if k == 1 or c.copies != self.components[k - 1].copies:
                 cn = 2 * theta.p + (1 - theta.p) * c.copies
                 log_copies = log2(cn)
             c.log_copies = log_copies

@@ -7,7 +7,7 @@ from oracle import doses, imputed, response, write_bed
 from scipy import integrate, stats
 
 import mbic_core as mc
-from mbic_core.results.tails import neg_log10_p
+from mbic_core._tails import neg_log10_p
 
 
 @pytest.mark.usefixtures("any_blocks")
@@ -37,3 +37,13 @@ def test_p_values_do_not_underflow(t, freedom):
     )
     expected = -(math.log(2 * tail * scale) + log_density(t)) / math.log(10)
     assert neg_log10_p(np.array([-t], float), freedom)[0] == pytest.approx(expected, rel=1e-8)
+
+
+@pytest.mark.parametrize("freedom", [1, 2, 7.5, 100, 1999, 2001, 2e4, 8e6, math.inf])
+def test_p_values_agree_with_scipy(freedom):
+    t = np.r_[0, 1e-6, np.geomspace(1e-3, 37.5, 300)]
+    expected = -(stats.t.logsf(t, freedom) + math.log(2)) / math.log(10)
+    np.testing.assert_allclose(neg_log10_p(t, freedom), expected, rtol=1e-9, atol=1e-15)
+    assert neg_log10_p(np.array([-np.inf, np.nan]), freedom).tolist() == pytest.approx(
+        [np.inf, np.nan], nan_ok=True
+    )

@@ -5,14 +5,12 @@ A subcommand is the module of its name in this package, with ``add_arguments(par
 """
 
 import argparse
-import gc
 import os
 import signal
 import sys
 from collections.abc import Sequence
 from enum import IntEnum
 from importlib import import_module
-from types import ModuleType
 from typing import Any, NoReturn
 
 from mbic_core.errors import InputError
@@ -78,26 +76,13 @@ def _run(words: list[str]) -> int:
     for name, summary in COMMANDS.items():
         subparser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         if words[:1] == [name]:
-            command = _import_command(name)
+            command = import_module(f"{__name__}.{name}")
             command.add_arguments(subparser)
     try:
         arguments = parser.parse_args(words)
     except SystemExit as stop:  # after --help, --version or a message about usage
         return ExitCode.BAD_INPUT if stop.code else ExitCode.OK
     return command.run(arguments)
-
-
-def _import_command(name: str) -> ModuleType:
-    """Imports make many objects and no garbage: spare the collector them, now and at exit."""
-    module = f"{__name__}.{name}"
-    if module not in sys.modules:
-        gc.disable()
-        try:
-            import_module(module)
-            gc.freeze()
-        finally:
-            gc.enable()
-    return sys.modules[module]
 
 
 class _PrintVersion(argparse.Action):

@@ -7,11 +7,11 @@ squares problem on rotated data. The genotypes are never rotated as a whole: pro
 
 import math
 from collections.abc import Sequence
-from contextlib import nullcontext
+from functools import partial
 
 import numpy as np
-from scipy import linalg
 
+from mbic_core._eigen import decompose
 from mbic_core.arrays import Floats, Indices
 from mbic_core.errors import InputError
 from mbic_core.models.energies import Energies
@@ -33,18 +33,16 @@ class Spectrum:
         roots = None if design.weights is None else np.sqrt(design.weights)
         if roots is not None:  # h K + (1 - h) / weights becomes h K' + (1 - h) I
             matrix *= roots * roots[:, None] / np.mean(roots**2)
-        with workers.threaded_blas() if design.n >= MIN_THREADED_SAMPLES else nullcontext():
-            values, vectors = linalg.eigh(
-                matrix.T, lower=False, overwrite_a=True, check_finite=False, driver="evd"
-            )
+        self.vectors = np.ascontiguousarray(matrix)  # rows; with the weights they rotate a column
+        work = partial(decompose, self.vectors)
+        values = workers.in_lapack(work) if design.n >= MIN_THREADED_SAMPLES else work()
         if values[0] < -0.01 * values[-1] and values[0] < -0.5:
             raise InputError(
                 f"kinship has the eigenvalue {values[0]:.3g} against a mean diagonal of 1; "
                 "expected a covariance or relationship matrix, not distances"
             )
         self.values = np.maximum(values, 0)
-        self.fixed = design.basis.vectors @ vectors  # still orthonormal
-        self.vectors = vectors.T  # rows, which with the weights rotate a raw column
+        self.fixed = self.rotate(design.basis.vectors)  # still orthonormal
         if roots is not None:
             self.vectors *= roots
         self.energies = Energies(design, self.values, self.vectors, workers)

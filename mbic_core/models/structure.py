@@ -1,7 +1,6 @@
 """The correction for relatedness and stratification: which one, and what it needs."""
 
 import numpy as np
-from scipy import linalg
 
 from mbic_core.arrays import Floats
 from mbic_core.errors import InputError
@@ -75,7 +74,9 @@ class Corrector:
         design = cohort.design
         fixed = design.basis.vectors
         if not design.is_centred:
-            fixed = linalg.orth(np.vstack([np.ones(design.n), design.untransformed_basis]).T).T
+            from scipy.linalg import orth
+
+            fixed = orth(np.vstack([np.ones(design.n), design.untransformed_basis]).T).T
         return Examination(cohort.candidates, cohort.source.rows, fixed, self._workers)
 
     def _add_components(self, cohort: Cohort) -> Cohort:

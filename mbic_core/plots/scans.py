@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from mbic_core._tails import neg_log10_p
 from mbic_core.arrays import Floats, Indices
 from mbic_core.plots import new_figure
 from mbic_core.plots.evidence import Evidence
 from mbic_core.plots.style import AFTER, BEFORE, LOG_P, SIGNAL, note_caveat, plain, short
 from mbic_core.results.scan import Scan
-from mbic_core.results.tails import neg_log10_p
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from mbic_core._tails import neg_log10_p
 from mbic_core.arrays import Floats, Indices
 from mbic_core.results.account import Account
 from mbic_core.results.inputs import Inputs, Variant
@@ -15,7 +16,6 @@ from mbic_core.results.matching import Match, match
 from mbic_core.results.proxies import NearMisses, Proxies
 from mbic_core.results.resampling import Permutations, Stability
 from mbic_core.results.tables import model_columns, proxy_columns
-from mbic_core.results.tails import neg_log10_p
 from mbic_core.search.strategies import Step
 from mbic_core.sources.candidates import Candidates
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from mbic_core._tails import neg_log10_p
 from mbic_core.arrays import Floats, Indices
 from mbic_core.results.account import Account
-from mbic_core.results.tails import neg_log10_p
 
 if TYPE_CHECKING:
     import pandas

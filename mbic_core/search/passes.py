@@ -161,6 +161,16 @@ class Workers:
         """Hand all threads to BLAS, for one large call."""
         return blas_libraries().limit(limits=self.threads)
 
+    def in_lapack(self, call: Callable[[], T]) -> T:
+        """Make a long call that releases the GIL on all threads, while this one hears Ctrl-C."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        with self.threaded_blas():
+            caller = ThreadPoolExecutor(1)
+            outcome = caller.submit(call)
+            caller.shutdown(wait=False)
+            return outcome.result()
+
     def run(self, jobs: Sequence[Job[T]]) -> list[T | InputError]:
         """Run jobs over the same candidates to their ends. One's bad input stops only that one."""
         outcomes: dict[int, T | InputError] = {}

@@ -59,7 +59,7 @@ typedef struct {
 
     /* out[variant][row] = sum of by_sample[sample][row] over the masked samples with code 1.
      * `stride`, the length of a sample's digits and of a row of `out`, is a multiple of
-     * DIGIT_GROUP. `scratch` holds one entry per sample. */
+     * DIGIT_GROUP. `scratch` holds one entry per sample, and one more. */
     void (*sum_missing)(packed_calls calls, const uint64_t *mask, const int8_t *by_sample,
                         size_t stride, uint32_t *scratch, int32_t *out);
 

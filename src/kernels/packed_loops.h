@@ -17,7 +17,7 @@ typedef struct {
     const uint8_t *calls[TILE_VARIANTS];
     int32_t *out[TILE_VARIANTS];
     size_t n_variants; /* those beyond repeat the last one and are not stored */
-    size_t length;
+    size_t length, next; /* `next` is the distance to the tile that follows */
     const int8_t *digits;
     size_t digit_stride;
     bytes tables[2]; /* the dose of a nibble's first and second call */
@@ -33,6 +33,8 @@ INLINE void multiply_tile(const tile *t, size_t first_row, const int width)
     for (size_t at = 0; at < t->length; at += sizeof(bytes)) {
         const int8_t *digits = t->digits + first_row * t->digit_stride
                                + at / CHUNK_BYTES * CHUNK_SAMPLES + at % CHUNK_BYTES;
+        UNROLL for (int v = 0; v < TILE_VARIANTS; v++)
+            __builtin_prefetch(t->calls[v] + at + t->next, 0, 2);
         /* Not unrolled: the compiler would hoist all four planes and spill the sums. */
         _Pragma("GCC unroll 1") for (int high = 0; high < 2; high++) {
             bytes halves[TILE_VARIANTS];
@@ -99,12 +101,13 @@ static void multiply(packed_calls calls, const uint8_t doses[4], const int8_t *d
     }
     const size_t padded = (calls.row_bytes + CHUNK_BYTES - 1) / CHUNK_BYTES * CHUNK_BYTES;
     /* Panels of equal size, whose digits stay in cache while the variants stream past. */
-    const size_t chunks = padded / CHUNK_BYTES, limit = smaller(PANEL_CHUNKS, 32 + 2048 / n_rows);
+    const size_t chunks = padded / CHUNK_BYTES, limit = smaller(PANEL_CHUNKS, 32 + 1024 / n_rows);
     const size_t n_panels = (chunks + limit - 1) / limit;
     const size_t panel = (chunks + n_panels - 1) / n_panels * CHUNK_BYTES;
     const size_t n_bands = (n_rows + MAX_DIGIT_ROWS - 1) / MAX_DIGIT_ROWS;
     const size_t panel_rows = (n_rows + n_bands - 1) / n_bands;
     tile t = {.digit_stride = 4 * padded, .tables = {load_table(tables[0]), load_table(tables[1])}};
+    t.next = TILE_VARIANTS * calls.row_bytes;
 
     memset(out, 0, calls.n_variants * n_rows * sizeof *out);
     for (size_t start = 0; start < padded; start += panel)
@@ -113,6 +116,12 @@ static void multiply(packed_calls calls, const uint8_t doses[4], const int8_t *d
             t.digits = digits + row * t.digit_stride + 4 * start;
             multiply_panel(&t, calls, start, smaller(panel_rows, n_rows - row), out + row, n_rows);
         }
+}
+
+INLINE void prefetch(const uint8_t *start, size_t length)
+{
+    for (size_t i = 0; i < length; i += 64)
+        __builtin_prefetch(start + i);
 }
 
 INLINE uint64_t load_word(const uint8_t *row, size_t index, size_t length)
@@ -136,6 +145,7 @@ static void count(packed_calls calls, const uint64_t *mask, int32_t *out)
     for (size_t variant = 0; variant < calls.n_variants; variant++, out += 3) {
         const uint8_t *row = calls.bytes + variant * calls.row_bytes;
         uint64_t counts[3] = {0};
+        prefetch(row + calls.row_bytes, calls.row_bytes);
         for (size_t i = 0; i < words; i++)
             count_word(load_word(row, i, 8), mask[i], counts);
         if (rest)
@@ -158,14 +168,20 @@ INLINE size_t find_missing(const uint8_t *row, size_t row_bytes, const uint64_t 
     for (size_t first = 0; first < words; first += 64) {
         const size_t length = smaller(64, words - first);
         uint64_t bits[64], flagged = 0;
+        prefetch(row + 8 * first + 2048, 8 * 64);
         for (uint64_t i = 0; i < length; i++) {
             bits[i] = missing_bits(load_word(row, first + i, 8), mask[first + i]);
             flagged |= (uint64_t)(bits[i] != 0) << i;
         }
         for (; flagged; flagged &= flagged - 1) {
             const size_t i = __builtin_ctzll(flagged);
-            for (uint64_t left = bits[i]; left; left &= left - 1)
-                samples[found++] = 32 * (first + i) + __builtin_ctzll(left) / 2;
+            uint64_t left = bits[i];
+            do /* two at a time, of which the second counts only if it is there */
+                UNROLL for (int step = 0; step < 2; step++, left &= left - 1) {
+                    samples[found] = 32 * (first + i) + __builtin_ctzll(left | 1ull << 63) / 2;
+                    found += left != 0;
+                }
+            while (left);
         }
     }
     if (rest)

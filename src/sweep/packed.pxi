@@ -177,7 +177,7 @@ cdef class Digits:
             in_order[..., :n_rows] = planes.transpose(1, 3, 2, 0)
             self.by_sample = by_sample
         cdef const int8_t[:, ::1] digits = self.by_sample
-        cdef uint32_t[::1] scratch = np.empty(self.samples.n_stored, np.uint32)
+        cdef uint32_t[::1] scratch = np.empty(self.samples.n_stored + 1, np.uint32)
         cdef int32_t[:, ::1] out = np.empty((calls.shape[0], stride), np.int32)
         with nogil:
             self.samples.kernels.sum_missing(

@@ -218,11 +218,12 @@ def test_names_stay_text(mbic, study):
 
 @pytest.mark.parametrize("command", ["select", "scan"])
 def test_an_ordinary_run_imports_nothing_dear(tmp_path, study, command):
-    code = "import sys, mbic_core.cli as c; assert not c.main(); print(*sys.modules)"
+    code = "import sys, mbic_core.__main__ as m; assert not m.run(); print(*sys.modules)"
     line = [sys.executable, "-c", code, command, *SELECT.split()[1:], "--out", "out"]
     modules = subprocess.check_output(line, cwd=tmp_path, text=True).split()
     assert "pyarrow" in modules
-    assert not {"pandas", "scipy.stats", "sklearn", "matplotlib", "tqdm"} & set(modules)
+    dear = {"pandas", "scipy.linalg", "scipy.special", "sklearn", "matplotlib", "tqdm"}
+    assert not dear & set(modules)
 
 
 def test_the_demo_finds_its_signals(capsys):

@@ -16,7 +16,7 @@ static long check(size_t n, size_t p, size_t n_rows, int extreme)
     uint8_t *bytes = malloc(p * row_bytes);
     int8_t *digits = calloc(n_rows, padded), *by_sample = calloc(padded, stride);
     uint64_t *mask = calloc(padded / 32, 8);
-    uint32_t *scratch = malloc(4 * n);
+    uint32_t *scratch = malloc(4 * (n + 1));
     int32_t products[p][n_rows], missing[p][stride], counts[p][3];
     for (size_t i = 0; i < p * row_bytes; i++)
         bytes[i] = extreme ? 0 : rand();

@@ -1,0 +1,3 @@
+from mbic_core.arrays import Floats
+
+def decompose(matrix: Floats) -> Floats: ...

@@ -1,0 +1,3 @@
+from mbic_core.arrays import Floats
+
+def neg_log10_p(statistic: Floats, freedom: float) -> Floats: ...
