@@ -55,7 +55,14 @@ class Variants:
         return len(self.pos)
 
     def take(self, indices: ArrayLike) -> "Variants":
-        return Variants(*take(self._table(), np.asarray(indices)).columns)
+        """Piece by piece, as Arrow would first join all the pieces of each column."""
+        indices, pieces = np.asarray(indices, np.intp), self._table().to_batches()
+        starts = np.cumsum([0, *map(len, pieces[:-1])])
+        homes = starts.searchsorted(indices, "right") - 1
+        used = np.flatnonzero(np.bincount(homes))
+        taken = [take(pieces[i], indices[homes == i] - starts[i]) for i in used]
+        table = pa.Table.from_batches(taken, self._table().schema)
+        return Variants(*take(table, homes.argsort(kind="stable").argsort()).columns)
 
     def records(self, indices: ArrayLike) -> list[Record]:
         """(chrom, pos, id, a1, a2) of some variants, as the file spells them."""

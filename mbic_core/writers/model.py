@@ -15,6 +15,8 @@ from mbic_core.writers.variants import selected_columns
 def model_record(fit: Fit, study: Study) -> dict[str, Any]:
     selected = zip(fit.selected, fit.names, fit.coef, fit.stderr, strict=True)
     misses = fit.near_misses
+    moved = [j for step in fit.steps for j in (*step.added, *step.dropped)]
+    names = dict(zip(moved, study.names(moved), strict=True))
     return {
         "criterion": fit.criterion,
         "strategy": fit.strategy,
@@ -39,8 +41,8 @@ def model_record(fit: Fit, study: Study) -> dict[str, Any]:
         "steps": [
             {
                 "action": step.action,
-                "added": study.names(step.added),
-                "dropped": study.names(step.dropped),
+                "added": [names[j] for j in step.added],
+                "dropped": [names[j] for j in step.dropped],
                 "value": step.value,
             }
             for step in fit.steps
