@@ -36,9 +36,6 @@ class Explorer:
         """`bounds` supplies those that several problems on this design share."""
         self.design, self._response, self._n_entrants = design, response, n_entrants
         source = design.source
-        n_values = source.budget.columns // 8
-        fitting = source.columns_within(n_values) if design.is_rowwise else n_values // design.n
-        self._batch = min(BATCH_COLUMNS, max(WHOLE_POOL, fitting))
         self._screen = None
         large = source.n_columns > FIRST_COLUMNS and (
             len(source.spans) > 1 or not design.is_rowwise
@@ -47,6 +44,14 @@ class Explorer:
         if large and not self._tall:
             self._screen = Screen(design, bounds() if bounds else NormBounds(design), response)
         self._pinned: set[int] = set()
+
+    def _batch(self, depth: int) -> int:
+        """How many columns join at once: within the budget, or a share of what a basis of `depth`
+        vectors takes anyway, so that a large model's neighbours are not shed and read again."""
+        source, n = self.design.source, self.design.n
+        n_values = max(source.budget.columns // 8, depth * n // 4)
+        fitting = source.columns_within(n_values) if self.design.is_rowwise else n_values // n
+        return min(max(BATCH_COLUMNS, BATCH_COLUMNS * depth // 500), max(WHOLE_POOL, fitting))
 
     def first_pass(self) -> Pass:
         """Surveys the source, after which the caller knows the eligible candidates."""
@@ -64,7 +69,7 @@ class Explorer:
         else:
             scores = np.where(eligible, self._screen.scores, -1)
             count = max(FIRST_COLUMNS, int(np.count_nonzero(scores >= 1)))
-            best = _largest(scores, min(count, self._batch, self.n_eligible))
+            best = _largest(scores, min(count, self._batch(0), self.n_eligible))
             labels = np.union1d(best, np.array(start, np.intp))
         columns = hold_columns(self.design, labels)
         self.working = WorkingSet(self.design.basis, self._response, columns)
@@ -134,11 +139,12 @@ class Explorer:
         suspected[self.working.columns.labels] = False
         labels = suspected.nonzero()[0]
         labels = labels[np.argsort(-self._screen.scores[labels], kind="stable")]
-        return [np.sort(labels[i : i + self._batch]) for i in range(0, len(labels), self._batch)]
+        size = self._batch(self.working.basis.size)
+        return [np.sort(labels[i : i + size]) for i in range(0, len(labels), size)]
 
     def _make_room(self, n_new: int, search: Search, rules: Rules, pool: Indices) -> None:
         """If the set would grow too large, let go of the columns that have played no part."""
-        if self.working.size + n_new > 2 * self._batch:
+        if self.working.size + n_new > 2 * self._batch(self.working.basis.size):
             keep = np.isin(self.working.columns.labels, [*self._pinned, *pool])
             keep |= proxy_mask(search, rules, search.qr.prices()[1]).any(axis=0)
             keep[0] = True

@@ -24,7 +24,7 @@ from mbic_core.sources.base import Probe, Source
 
 MARGIN = 0.999  # covers ties, and the rounding in the claims themselves
 ANCHOR_ERROR = 0.03  # the share of tau that rounding an anchor may use up
-ANCHOR_REACH = 3  # the furthest that an anchor serves, in units of tau
+ANCHOR_REACH = 8  # the furthest that an anchor serves, in units of tau
 FIRST_COLUMNS = 192  # the best of the first pass, with which a search starts
 
 
