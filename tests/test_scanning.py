@@ -41,7 +41,7 @@ def test_p_values_do_not_underflow(t, freedom):
 
 @pytest.mark.parametrize("freedom", [1, 2, 7.5, 100, 1999, 2001, 2e4, 8e6, math.inf])
 def test_p_values_agree_with_scipy(freedom):
-    t = np.r_[0, 1e-6, np.geomspace(1e-3, 37.5, 300)]
+    t = np.r_[0, np.geomspace(1e-3, 37.5, 300)]  # nearer to 0, SciPy loses digits
     expected = -(stats.t.logsf(t, freedom) + math.log(2)) / math.log(10)
     np.testing.assert_allclose(neg_log10_p(t, freedom), expected, rtol=1e-9, atol=1e-15)
     assert neg_log10_p(np.array([-np.inf, np.nan]), freedom).tolist() == pytest.approx(
