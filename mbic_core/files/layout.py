@@ -115,8 +115,11 @@ def _find_header(lines: list[str], separator: str) -> Layout | None:
     full = (n for n, cells in plain.items() if 1 + sum(map(bool, cells[1:])) >= n_filled)
     first_full = next(full, max(plain))
     for number in keyed or [n for n in reversed(rows) if n <= first_full]:
-        cells = rows[number]
-        if len(cells) == 1 or re.match(r"#?FID +IID", cells[0], re.IGNORECASE):
+        cells, is_quoted = rows[number], lines[number].startswith('"')
+        is_one_name = (is_quoted or " " not in cells[0]) and number in plain and separator != ","
+        if (len(cells) == 1 and not (width == 2 and is_one_name)) or re.match(
+            r"#?FID +IID", cells[0], re.IGNORECASE
+        ):
             continue
         header = _unmarked(cells)
         if len(cells) > width and not any(cells[width:]):
@@ -125,6 +128,8 @@ def _find_header(lines: list[str], separator: str) -> Layout | None:
             header.append("")
         elif len(cells) == width - 1 and _has_row_names(header, body, separator):
             header.insert(0, "")
+            if is_quoted:  # as R writes names, so they need no numbers below them
+                return Layout(separator, width, header, number + 1)
         is_full = len(header) >= width and 2 * sum(map(bool, header)) >= n_filled
         if keyed or (is_full and names_columns(header)):
             return Layout(separator, len(header), header, number + 1)
@@ -134,11 +139,11 @@ def _find_header(lines: list[str], separator: str) -> Layout | None:
 def _has_row_names(header: list[str], body: list[list[str]], separator: str) -> bool:
     """Whether rows start with labels that the header leaves out, as R's write.table has it."""
     labels = [row[0] for row in body]
-    if all(label.isascii() and label.isdigit() and len(label) < 10 for label in labels):
-        return all(int(a) < int(b) for a, b in pairwise(labels))
-    # With commas, the extra field is more likely the tail of a decimal comma.
-    is_unique = len(set(labels)) == len(labels) and not any(map(_is_value, labels))
-    return is_unique and separator != "," and not _KEY_NAME.fullmatch(header[0])
+    are_numbers = all(label.isascii() and label.isdigit() and len(label) < 10 for label in labels)
+    if separator == ",":  # the extra field is more likely the tail of a decimal comma
+        return are_numbers and all(int(a) < int(b) for a, b in pairwise(labels))
+    are_names = not any(map(_is_value, labels)) and not _KEY_NAME.fullmatch(header[0])
+    return len(set(labels)) == len(labels) and (are_numbers or are_names)
 
 
 def _is_value(cell: str) -> bool:

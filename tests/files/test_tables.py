@@ -68,6 +68,7 @@ FORMS = {
     "minus sign": CLEAN.replace("-", "\u2212"),
     "other case": CLEAN.replace("IID\tage\ty", " iid \tAGE\tY"),
     "write.table": '"IID" "age" "y"\n"1" "007" 30 1.5\n"2" "NA" 41 NA\n"5" "10E1" 52 -0.25\n',
+    "write.table, sorted": '"IID" "age" "y"\n"9" "007" 30 1.5\n"8" "NA" 41 NA\n"5" "10E1" 52 -0.25\n',
     "to_csv": ",IID,age,y\n0,007,30,1.5\n1,NA,41,\n2,10E1,52,-0.25\n",
 }
 
@@ -277,3 +278,22 @@ def test_any_text_is_read_consistently_or_refused(saved, text):
             for j in range(len(table.names)):
                 values = table.numbers(j) if table.is_numeric(j) else table.categories(j)[0]
                 assert len(values) == len(table.lines)
+
+
+@pytest.mark.parametrize(
+    ("content", "values"),
+    [
+        ('"y"\n"a" 1.5\n"b" 2\n"c" 3\n', ["1.5", "2", "3"]),
+        ("y\na 1.5\nb 2\nc 3\n", ["1.5", "2", "3"]),
+        ("y\na\t1.5\nb\t2\nc\t3\n", ["1.5", "2", "3"]),
+        ('"y"\n"a" "far east"\n"b" "north"\n"c" "north"\n', ["far east", "north", "north"]),
+        ('"y" "z"\n"a" "u" "v"\n"b" "v" "v"\n"c" "u" "v"\n', ["u", "v", "u"]),
+    ],
+)
+def test_row_names_as_r_writes_them(saved, content, values):
+    table = read_table(saved(content))
+    assert (table.text(0), table.text("y")) == (["a", "b", "c"], values)
+
+
+def test_letter_case_does_not_choose_the_reference_level(saved):
+    assert column(saved, ["Red", "blue", "red"]).categories("y")[1] == ["blue", "Red"]
