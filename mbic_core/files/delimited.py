@@ -25,7 +25,7 @@ _TAB, _NEWLINE, _SPACE, _QUOTE = b'\t\n "'
 
 
 def parse(
-    path: Path, find_layout: Callable[[list[str]], Layout]
+    path: Path, find_layout: Callable[[list[str]], Layout], *, may_be_empty: bool = False
 ) -> Iterator[tuple[Layout, pa.Table, np.ndarray]]:
     """Yield the layout, the cells and the line number of each row, for at least one block."""
     try:
@@ -33,7 +33,7 @@ def parse(
         text = next(blocks, b"").removeprefix(b"\xef\xbb\xbf")
         while _size(head := _head(text)) == len(text) and (more := next(blocks, b"")):
             text += more
-        if not any(map(bytes.strip, head)):
+        if not (may_be_empty or any(map(bytes.strip, head))):
             raise InputError(f"{path} is empty.")
         layout = find_layout([line.decode() for line in head])
         start = _size(head[: layout.n_skipped])

@@ -199,7 +199,8 @@ def read_table(path: PathLike) -> Table:
 def read_list(path: PathLike) -> Table:
     """Read a list of IDs. Its first row is data unless it starts with FID, IID, ID or the like."""
     path = Path(path)
-    return _join(path, list(delimited.parse(path, partial(list_layout, separators=SEPARATORS))))
+    layout = partial(list_layout, separators=SEPARATORS)
+    return _join(path, list(delimited.parse(path, layout, may_be_empty=True)))
 
 
 def read_plink(path: Path) -> Table:

@@ -34,7 +34,7 @@ class Tally:
 
 @dataclass(frozen=True)
 class Joined:
-    """A file whose rows were matched to the samples."""
+    """A file whose rows were matched to the samples, or to the variants."""
 
     role: str
     path: str

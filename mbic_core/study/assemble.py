@@ -100,7 +100,7 @@ def assemble(data: Genotypes | Table, plan: Plan) -> Study:
 
     X: Genotypes | np.ndarray
     if isinstance(data, Genotypes):
-        X, tally, conditioned = _restrict_variants(data, plan, cohort.samples.kept)
+        X, tally, conditioned = _restrict_variants(data, plan, cohort)
         covariates |= conditioned
         column_names: list[str] = []
     else:
@@ -288,19 +288,28 @@ def _covariate(adjusters: Variables, name: str, categorical: bool) -> dict[str, 
 
 
 def _restrict_variants(
-    genotypes: Genotypes, plan: Plan, usable: np.ndarray
+    genotypes: Genotypes, plan: Plan, cohort: _Cohort
 ) -> tuple[Genotypes, Tally, dict[str, np.ndarray]]:
     """The genotypes with only the candidates included, and the doses to condition on."""
-    variants = genotypes.variants
+    variants, usable = genotypes.variants, cohort.samples.kept
     tally = Tally("variants", len(variants))
+
+    def listed(paths: Sequence[Path], option: str) -> np.ndarray:
+        mask = np.zeros(len(variants), bool)
+        for path in paths:
+            found = variants.mask(names := candidates.read_names([path]))
+            cohort.files.append(Joined(option, str(path), len(names), int(found.sum())))
+            mask |= found
+        return mask
+
     if genotypes.included is not None:
         tally.exclude(~genotypes.included, "skipped on reading")
     if plan.chr:
         tally.exclude(~candidates.on_chromosomes(variants, plan.chr), "not on --chr")
     if plan.extract:
-        tally.exclude(~variants.mask(candidates.read_names(plan.extract)), "not in --extract")
+        tally.exclude(~listed(plan.extract, "--extract"), "not in --extract")
     if plan.exclude:
-        tally.exclude(variants.mask(candidates.read_names(plan.exclude)), "in --exclude")
+        tally.exclude(listed(plan.exclude, "--exclude"), "in --exclude")
     conditioned = {}
     if plan.condition_list:
         names = candidates.read_names([plan.condition_list])

@@ -229,3 +229,15 @@ def test_an_ordinary_run_imports_nothing_dear(tmp_path, study, command):
 def test_the_demo_finds_its_signals(capsys):
     assert main(["demo"]) == 0
     assert "Found 8 of 8 signals (r2 > 0.5), with 0 false" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("nothing", ["", "\n"])
+def test_lists_that_match_nothing_are_accounted_for(mbic, study, tmp_path, nothing):
+    (tmp_path / "none").write_text(nothing)
+    (tmp_path / "some").write_text("v3\nrs7\n")
+    line = "select --bfile g --pheno pheno.tsv"
+    run = mbic(f"{line} --remove none --condition-list none --exclude none some")
+    assert (run.table.ID.tolist(), run.table.N.tolist()) == (["v7"], [200])
+    assert "Read some (--exclude): 2 rows, 1 matched" in run.out
+    for option in ("--keep", "--extract"):
+        mbic(f"{line} {option} none", status=2)
