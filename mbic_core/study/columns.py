@@ -14,6 +14,7 @@ MinusNine = Literal["missing", "value"]
 Factors = dict[str, list[str]]  # each one's levels, the reference first
 MAX_LEVELS = 2_000
 _MISSING_CODE = -9
+_OTHER_CODES = (-99, -999, -9999)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +45,17 @@ class Variables:
     def numbers(self, name: str) -> np.ndarray:
         """A value for each row of the table, NaN where missing."""
         values = self.table.numbers(self.columns[name])
+        if self.minus_nine == "value":
+            return values
+        lowest = np.fmin.reduce(values, initial=0)
+        if lowest in _OTHER_CODES and not (values[values > lowest] < lowest / 2).any():
+            raise InputError(
+                f"{self.table.where(int((values == lowest).argmax()), self.columns[name])}: "
+                f"{lowest:g} looks like a code for a missing value. Write NA, or give "
+                "--minus-nine value if it is a measurement."
+            )
         coded = values == _MISSING_CODE
-        if not coded.any() or self.minus_nine == "value":
+        if not coded.any():
             return values
         # As a measurement, -9 would be at least twice as far below zero as any other.
         if self.minus_nine is None and (values[~coded] < _MISSING_CODE / 2).any():

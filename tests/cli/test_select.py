@@ -241,3 +241,11 @@ def test_lists_that_match_nothing_are_accounted_for(mbic, study, tmp_path, nothi
     assert "Read some (--exclude): 2 rows, 1 matched" in run.out
     for option in ("--keep", "--extract"):
         mbic(f"{line} {option} none", status=2)
+
+
+def test_minus_999_is_not_taken_for_a_measurement(mbic, study):
+    study.pheno.iloc[5, 0] = -999
+    study.save()
+    line = "select --bfile g --pheno pheno.tsv"
+    assert "line 7, column 'y': -999 looks like a code" in mbic(line, status=2).err
+    assert mbic(f"{line} --minus-nine value").record["traits"]["y"]["n_samples"] == 200
