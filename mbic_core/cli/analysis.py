@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import Any, TypeVar
 
 from mbic_core.cli import ExitCode
@@ -106,7 +107,9 @@ def run_analysis(
         return run.report()
     if arguments.out is None:
         raise InputError("Name the output files with --out PREFIX, or use --dry-run.")
-    with Outputs(arguments.out) as outputs:
+    given = (v if isinstance(v, list) else [v] for v in vars(arguments).values())
+    inputs = [value for values in given for value in values if isinstance(value, Path)]
+    with Outputs(arguments.out, inputs) as outputs:
         run = Run(arguments)
         analyse(run, outputs)
         write_json(outputs.open(record_suffix), run.record())

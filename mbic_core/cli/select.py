@@ -1,8 +1,9 @@
 """``mbic select``: the multi-locus model of each trait."""
 
 import argparse
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+import json
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -163,6 +164,18 @@ def _select(settings: dict[str, Any], run: Run, outputs: Outputs) -> None:
         _write_report(run, fits, outputs)
     for trait, fit in fits.items():
         run.records[trait] |= _hand_over(fit, labels[trait], outputs)
+    _retire_earlier(labels.values(), outputs)
+
+
+def _retire_earlier(labels: Iterable[str], outputs: Outputs) -> None:
+    """An earlier run's files must not pass for this one's. Those of other traits cannot."""
+    outputs.scratch(".proxies.tsv")
+    for label in labels:
+        outputs.scratch(f".{label}.model.json")
+        outputs.scratch(f".{label}.weights.tsv")
+    with suppress(OSError, ValueError, LookupError, TypeError):  # else the page is not ours
+        if json.loads(Path(outputs.prefix + ".json").read_bytes())["options"]["report"]:
+            outputs.scratch(".html")
 
 
 def _client(arguments: argparse.Namespace) -> AbstractContextManager[Any]:

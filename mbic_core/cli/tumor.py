@@ -41,7 +41,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> ExitCode:
     if arguments.plot and arguments.out is None:
         raise InputError("--plot needs --out PREFIX, to name the file.")
-    with nullcontext() if arguments.out is None else Outputs(arguments.out) as outputs:
+    out = arguments.out
+    with nullcontext() if out is None else Outputs(out, [arguments.table]) as outputs:
         table = read_table(arguments.table)
         columns = find_columns(table, arguments, _ROLES)
         require_roles(table, columns, *_ROLES)

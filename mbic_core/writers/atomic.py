@@ -24,8 +24,9 @@ class Outputs:
             write_json(outputs.open(".json"), record)
     """
 
-    def __init__(self, prefix: str | os.PathLike[str]) -> None:
+    def __init__(self, prefix: str | os.PathLike[str], inputs: Iterable[str | Path] = ()) -> None:
         self.prefix = os.fspath(prefix)
+        self._inputs = set(map(os.path.realpath, inputs))
         folder, stem = os.path.split(self.prefix)
         if stem in ("", ".", ".."):
             raise InputError(
@@ -50,13 +51,16 @@ class Outputs:
         path = Path(self.prefix + suffix)
         if path.is_dir():
             raise InputError(f"cannot write {path}: it is a folder; choose another output prefix")
+        if os.path.realpath(path) in self._inputs:
+            raise InputError(f"cannot write {path}: it is an input; choose another output prefix")
         if path not in self._files:
             draft = self._folder / f".mbic-{os.urandom(6).hex()}.part"
             self._files[path] = draft.open("xb")
         return self._files[path]
 
     def scratch(self, suffix: str) -> Path:
-        """The name of a file that outlives a failed run, and is removed after a complete one."""
+        """The name of a file that outlives a failed run, and is removed after a complete one
+        unless that one wrote it anew or took it as an input."""
         self._scratch.append(Path(self.prefix + suffix))
         return self._scratch[-1]
 
@@ -86,7 +90,8 @@ class Outputs:
         for path, file in self._files.items():
             os.replace(file.name, path)
         for path in self._scratch:
-            path.unlink(missing_ok=True)
+            if path not in self._files and os.path.realpath(path) not in self._inputs:
+                path.unlink(missing_ok=True)
 
 
 def file_labels(names: Iterable[str]) -> dict[str, str]:

@@ -249,3 +249,27 @@ def test_minus_999_is_not_taken_for_a_measurement(mbic, study):
     line = "select --bfile g --pheno pheno.tsv"
     assert "line 7, column 'y': -999 looks like a code" in mbic(line, status=2).err
     assert mbic(f"{line} --minus-nine value").record["traits"]["y"]["n_samples"] == 200
+
+
+def test_a_second_run_leaves_nothing_that_could_pass_for_its_own(mbic, study, tmp_path):
+    study.pheno = study.pheno.assign(other=-study.pheno.y, failing=study.pheno.y)
+    study.save()
+    mbic("select --bfile g --pheno pheno.tsv --pheno-name y --report")
+    line = "select --bfile g --pheno pheno.tsv"
+    mbic(line)
+    assert not (tmp_path / "out.html").exists()
+    (tmp_path / "out.html").write_text("someone's page")
+    study.pheno["failing"] = 3.0
+    study.save()
+    mbic(f"{line} --pheno-name y,failing --no-proxies", status=3)
+    own = [f"{trait}.{kind}" for trait in ("other", "y") for kind in ("model.json", "weights.tsv")]
+    left = {path.name.removeprefix("out.") for path in tmp_path.glob("out.*")}
+    assert left == {"html", "json", "selected.tsv", *own}
+
+
+def test_an_input_is_not_overwritten(mbic, study, tmp_path):
+    (listed := tmp_path / "out.proxies.tsv").write_text("v3\nv7\n")
+    line = "select --bfile g --pheno pheno.tsv --extract out.proxies.tsv"
+    assert "it is an input" in mbic(line, status=2).err
+    mbic(f"{line} --no-proxies")
+    assert listed.read_text() == "v3\nv7\n"

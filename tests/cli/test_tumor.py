@@ -58,3 +58,11 @@ def test_loads_no_heavy_library(arguments):
     code = f"import sys, mbic_core.cli as c; assert c.main({arguments()}) == 0; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert not {"pandas", "scipy", "matplotlib"} & set(loaded)
+
+
+def test_the_table_of_segments_is_not_overwritten(arguments, tmp_path):
+    command, given, *out = arguments()
+    path = (tmp_path / given).rename(tmp_path / "out.segments.tsv")
+    before = path.read_bytes()
+    assert main([command, str(path), *out]) == 2
+    assert path.read_bytes() == before
