@@ -214,7 +214,8 @@ def _write_report(run: Run, fits: dict[str, Fit], outputs: Outputs) -> None:
     from mbic_core.plots.evidence import Evidence
     from mbic_core.writers.report import Report
 
-    study, options = run.study, {"filters": run.filters, "threads": run.arguments.threads}
+    study = run.study
+    options = {"offset": study.offset, "filters": run.filters, "threads": run.arguments.threads}
     lines = [*account.study_lines(study), *account.reader_lines(study)]
     report = Report(f"mbic select: {Path(outputs.prefix).name}", lines)
     for trait, record in run.records.items():

@@ -43,6 +43,7 @@ class Evidence:
         covariates: Any = None,
         *,
         weights: Any = None,
+        offset: Any = None,
         filters: Filters = NO_FILTERS,
         threads: int | None = None,
     ) -> None:
@@ -55,6 +56,10 @@ class Evidence:
         self._covariates = np.empty((samples.count, 0))
         if covariates is not None or fit.covariate_names:
             self._covariates = covariate_matrix(fit, samples, covariates)
+        if offset is not None and fit.family == "gaussian":
+            self._y = self._y - samples.vector(offset, "offset")
+        elif offset is not None:  # it is on the link's scale, and the scans are not
+            self._covariates = np.column_stack([self._covariates, samples.vector(offset, "offset")])
         blocks = [values.T for _, values in selected_values(fit, candidates)]
         self._signals = np.hstack([np.empty((samples.count, 0)), *blocks])
         self._options: dict[str, Any] = {"weights": weights, "filters": filters, "threads": threads}

@@ -105,7 +105,10 @@ def _mark_signals(axes: "Axes", evidence: Evidence, threshold: float) -> None:
     rows = np.searchsorted(scan.tested, fit.selected[signals])
     x = evidence.layout.x(fit.selected[signals])
     y = neg_log10_p(scan.coef[rows] / scan.stderr[rows], scan.freedom)
-    axes.plot(x, y, "D", ms=5, color=SIGNAL, mec="white", mew=0.6, label="selected", clip_on=False)
+    # Unclipped, an empty line would count as lying in the figure's corner, and ruin the layout.
+    axes.plot(
+        x, y, "D", label="selected", clip_on=not len(x), ms=5, color=SIGNAL, mec="white", mew=0.6
+    )
     named: list[int] = []
     for i in np.argsort(-y).tolist():
         if y[i] > threshold and all(abs(x[i] - x[j]) > _LABEL_GAP for j in named):

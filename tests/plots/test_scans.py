@@ -90,3 +90,17 @@ def test_other_data_than_the_fits_are_refused(evidence, tmp_path):
         mc.plot_qq(mc.Evidence(evidence.fit, evidence.genotypes, np.r_[np.nan, Y[1:]], AGE))
     with pytest.raises(mc.InputError, match="none were given"):
         mc.Evidence(evidence.fit, evidence.genotypes, Y)
+
+
+def test_the_scans_allow_for_an_offset(evidence):
+    genotypes, offset = evidence.genotypes, 5 * FILLED[:, 0]
+    fit = mc.select(genotypes, Y + offset, covariates=AGE, offset=offset)
+    shifted = mc.Evidence(fit, genotypes, Y + offset, AGE, offset=offset)
+    assert_allclose(shifted.after.statistic, evidence.after.statistic, atol=1e-4)
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_an_empty_model_is_laid_out_like_any_other():
+    figure = mc.plot_manhattan(mc.Evidence(mc.select(FILLED, AGE), FILLED, AGE))
+    figure.draw_without_rendering()
+    assert all(axes.get_position().width > 0.9 for axes in figure.axes)
