@@ -50,7 +50,7 @@ def scan_many(
 ) -> Iterator[tuple[str, Scan | InputError]]:
     """`scan` for each trait, sharing passes. Results are yielded, as each is as long as X."""
     analysis = Analysis(X, covariates, weights, True, filters, memory=memory)
-    for batch in analysis.batches(named_traits(traits)):
+    for batch in analysis.batches(named_traits(traits, analysis.candidates)):
         with analysis.workers(threads, progress) as workers:
             scans = workers.run([_scan(analysis, y) for y in batch.values()])
         yield from zip(batch, scans, strict=True)

@@ -113,13 +113,15 @@ def select_many(
     `family` may map each trait's name to its own. `finished` is called with each trait's name and
     fit as soon as that is ready, so that a long run can save it.
     """
-    traits = named_traits(traits)
+    analysis = Analysis(X, covariates, weights, intercept, filters, offset, kinship, memory)
+    traits = named_traits(traits, analysis.candidates)
     if isinstance(family, Mapping):
-        families = {name: family.get(name) for name in traits}
+        families = {str(name): value for name, value in family.items()}
+        if absent := [name for name in traits if name not in families]:
+            raise InputError(f"family has no entry for {absent[0]!r}; expected one for each trait")
     else:
         families = dict.fromkeys(traits, choice("family", family, FAMILIES))
     fits: dict[str, Fit | InputError] = {}
-    analysis = Analysis(X, covariates, weights, intercept, filters, offset, kinship, memory)
     with analysis.workers(threads, progress, client) as workers:
         settings = _settings(analysis, criterion, strategy, max_size, n_candidates, start, proxies)
         solver = Solver(analysis, criterion, structure, n_components, workers)

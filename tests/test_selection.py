@@ -214,3 +214,36 @@ def test_filters_count_on_the_samples_analysed(tmp_path):
         "minor allele frequency below 0.04875": 1,
     }
     assert mc.select(genotypes.restrict(np.arange(20) >= 15), y).n_candidates == 5
+
+
+def test_rows_that_could_be_paired_in_two_ways_are_refused(data):
+    X, y, _ = data
+    order = np.random.default_rng(0).permutation(len(y))
+    frame, series = pd.DataFrame(X), pd.Series(y)
+    with pytest.raises(mc.InputError, match="only one is indexed 0, 1, 2"):
+        mc.select(pd.DataFrame(X[order]), series[order])
+    with pytest.raises(mc.InputError, match="only one is indexed 0, 1, 2"):
+        mc.select(frame.iloc[order], pd.Series(y[order]))
+    with pytest.raises(mc.InputError, match="same labels in different orders"):
+        mc.select(X[order], series[order], covariates=frame[[0]])
+    expected = mc.select(X[order[:100]], y[order[:100]]).value
+    assert mc.select(frame.iloc[order[:100]], series).value == pytest.approx(expected)
+
+
+def test_a_phenotype_file_serves_as_pandas_reads_it(tmp_path):
+    from mbic_core.simulate import Cohort, simulate
+
+    simulate(tmp_path / "c", Cohort(samples=200, variants=100, signals=1, traits=2))
+    genotypes = mc.open_genotypes(tmp_path / "c.bed")
+    traits = pd.read_csv(tmp_path / "c.pheno.tsv", sep="\t")
+    fits = mc.select_many(genotypes, traits[::-1])
+    assert list(fits) == list(dict(mc.scan_many(genotypes, traits))) == ["Y1", "Y2"]
+    assert fits["Y2"].value == pytest.approx(mc.select(genotypes, traits.Y2.to_numpy()).value)
+
+
+@pytest.mark.parametrize(
+    "option", [{"filters": None}, {"progress": True}, {"family": {"z": "poisson"}}]
+)
+def test_an_option_of_the_wrong_kind_is_named(data, option):
+    with pytest.raises(mc.InputError, match=f"^{next(iter(option))} "):
+        mc.select_many(data[0], {"y": data[1]}, **option)

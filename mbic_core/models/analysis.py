@@ -29,6 +29,8 @@ class Analysis:
         kinship: Any = None,
         memory: Any = None,
     ) -> None:
+        if not isinstance(filters, Filters):
+            raise InputError(f"filters is {filters!r}; expected Filters(maf=0.01, ...)")
         self.candidates = candidates = Candidates(X, memory)
         samples = Samples(candidates.shape[0], candidates.genotypes, candidates.frame)
         self.context = Context(samples, covariates, weights, offset, kinship)
@@ -38,6 +40,10 @@ class Analysis:
     def workers(
         self, threads: int | None, progress: Progress | None = None, client: Any = None
     ) -> Workers:
+        if progress is not None and not callable(progress):
+            raise InputError(
+                f"progress is {progress!r}; expected a function of (label, done, total)"
+            )
         if client is None:
             n, p = self.candidates.shape
             return Workers(threads, progress, is_tiny=n * (p + len(self.context.names)) < TINY)
@@ -66,8 +72,12 @@ class Analysis:
             yield dict(items[first : first + size])
 
 
-def named_traits(traits: Any) -> dict[str, Any]:
+def named_traits(traits: Any, candidates: Candidates) -> dict[str, Any]:
     """A mapping's or a frame's traits by name; a matrix's columns as y0, y1, ..."""
+    if candidates.genotypes is not None and hasattr(traits, "set_index"):
+        from mbic_core.study.frames import indexed_by_id
+
+        traits = indexed_by_id(traits)
     if hasattr(traits, "items") and getattr(traits, "ndim", 2) == 2:
         pairs = [(str(name), y) for name, y in traits.items()]
     elif np.ndim(traits) == 2:

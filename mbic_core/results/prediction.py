@@ -67,8 +67,11 @@ def covariate_matrix(fit: Fit, samples: Samples, covariates: Any) -> Floats:
     is_frame = hasattr(covariates, "iloc") and covariates.ndim == 2
     by_name = is_frame and wanted != default_covariate_names(len(wanted))
     if by_name:
-        needed = {*wanted, *factors, "FID", "IID"}
-        covariates = covariates.loc[:, [str(name) in needed for name in covariates.columns]]
+        from mbic_core.study.frames import is_id_column
+
+        needed = {*wanted, *factors}
+        kept = [str(name) in needed or is_id_column(name) for name in covariates.columns]
+        covariates = covariates.loc[:, kept]
     matrix, names = samples.table(covariates, "covariates", factors)
     if by_name and names != wanted:
         if unclear := [name for name in wanted if names.count(name) != 1]:

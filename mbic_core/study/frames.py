@@ -26,7 +26,13 @@ def align(
     """
     frame = data.to_frame(role if data.name is None else data.name) if data.ndim == 1 else data
     if genotypes is not None:
-        frame = _indexed_by_id(frame, role)
+        frame = indexed_by_id(frame)
+        # Row numbers would match IDs such as 1, 2, 3..., each to the wrong sample.
+        if frame.index.names == [None] and frame.index.dtype.kind in "iu":
+            raise InputError(
+                f"{role} is indexed by what look like row numbers. Index it by sample ID (as text, "
+                "or with a named index), or use to_numpy if it is in the order of the genotypes."
+            )
         rows = match(Ids.of_samples(genotypes.samples), index_ids(frame.index, role))
     elif row_index is None or frame.index.equals(row_index):
         rows = np.arange(len(frame))
@@ -43,16 +49,20 @@ def align(
     return matrix, [name for name, _ in columns]
 
 
-def _indexed_by_id(frame: Any, role: str) -> Any:
-    if "IID" in frame.columns:
-        return frame.set_index([name for name in ("FID", "IID") if name in frame.columns])
-    # Row numbers would match IDs such as 1, 2, 3..., each to the wrong sample.
-    if frame.index.names == [None] and frame.index.dtype.kind in "iu":
-        raise InputError(
-            f"{role} is indexed by what look like row numbers. Index it by sample ID (as text, "
-            "or with a named index), or use to_numpy if it is in the order of the genotypes."
-        )
-    return frame
+def is_id_column(name: Any) -> bool:
+    return str(name).lstrip("#").upper() in ("FID", "IID")
+
+
+def indexed_by_id(frame: Any) -> Any:
+    """The frame with any FID and IID columns in its index, where they cannot pass for data."""
+    columns = {str(name).lstrip("#").upper(): name for name in frame.columns if is_id_column(name)}
+    if "IID" in columns:
+        return frame.set_index([columns[key] for key in sorted(columns)])
+    if not columns:
+        return frame
+    if frame.index.nlevels > 1 or frame.index.names == [None]:
+        return frame.drop(columns=columns["FID"])
+    return frame.set_index(columns["FID"], append=True).swaplevel()
 
 
 def index_ids(index: Any, role: str) -> Ids:
@@ -74,7 +84,17 @@ def _rows_by_label(index: Any, row_index: Any, role: str) -> np.ndarray:
             f"No label of {role} ({list(index[:3])}) is in the index of X ({list(row_index[:3])}). "
             "Give both the same index, or use to_numpy to pair rows by position."
         )
+    # A step such as scaling often renumbers the rows of one side, and leaves their order.
+    if len(index) == len(row_index) and (_is_renumbered(index) or _is_renumbered(row_index)):
+        raise InputError(
+            f"X and {role} have as many rows, but only one is indexed 0, 1, 2... Use to_numpy to "
+            "pair rows by position, or reindex to pair them by label."
+        )
     return rows
+
+
+def _is_renumbered(index: Any) -> bool:
+    return index.names == [None] and np.array_equal(index, np.arange(len(index)))
 
 
 def _design(
@@ -91,8 +111,9 @@ def _design(
     is_text = (codes >= 0) & np.isnan(numbers)
     is_factor = series.dtype.name == "category" or 2 * is_text.sum() > (codes >= 0).sum()
     if is_factor and role == "covariates":
-        ranks = np.append(np.argsort(np.argsort(labels)), -1)
-        return dummy_code(name, gather(ranks[codes], rows, -1), sorted(labels), factors)
+        order = sorted(range(len(labels)), key=lambda code: (labels[code].casefold(), labels[code]))
+        ranks = np.append(np.argsort(order), -1)
+        return dummy_code(name, gather(ranks[codes], rows, -1), [labels[i] for i in order], factors)
     if is_text.any():
         row = is_text.argmax()
         remedy = ", or make the column categorical" if role == "covariates" else ""

@@ -1,6 +1,6 @@
 """One trait with its covariates and weights, on the rows where all of them are known."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ class Samples:
     count: int
     genotypes: Any = None
     frame: Any = None
+    _indexes: dict[str, Any] = field(default_factory=dict)  # by role, where X has none
 
     def table(
         self, data: Any, role: str, factors: dict[str, list[str]] | None = None
@@ -26,6 +27,8 @@ class Samples:
             from mbic_core.study.frames import align
 
             index = None if self.frame is None else self.frame.index
+            if index is None and self.genotypes is None:
+                self._require_one_order(data.index, role)
             data, names = align(data, self.genotypes, index, role, factors)
         try:
             if hasattr(data, "filled"):
@@ -50,6 +53,15 @@ class Samples:
                 "NaN for missing"
             )
         return (matrix[:, None] if matrix.ndim == 1 else matrix), names
+
+    def _require_one_order(self, index: Any, role: str) -> None:
+        for other, earlier in self._indexes.items():
+            if other != role and not index.equals(earlier) and set(index) == set(earlier):
+                raise InputError(
+                    f"{role} and {other} have the same labels in different orders, and X has no "
+                    "labels; make X a data frame, or put both in the order of its rows"
+                )
+        self._indexes[role] = index
 
     def vector(self, data: Any, role: str) -> Floats:
         matrix, _ = self.table(data, role)

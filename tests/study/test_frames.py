@@ -16,6 +16,10 @@ NAN = np.nan
         pd.Series([3, 1, None], index=pd.Index([3, 1, 2], name="id"), name="y", dtype="Int64"),
         pd.Series(["3", "1"], index=pd.MultiIndex.from_tuples([("F", "3"), ("F", "1")])),
         pd.DataFrame({"FID": "F", "IID": [3, 1], "y": [3.0, 1.0]}),
+        pd.DataFrame({"#FID": "F", "IID": [3, 1], "y": [3.0, 1.0]}),
+        pd.DataFrame({"#IID": [3, 1], "y": [3.0, 1.0]}),
+        pd.DataFrame({"FID": "F", "IID": [3, 1], "y": [3.0, 1.0]}).set_index("IID"),
+        pd.DataFrame({"FID": 0, "y": [3.0, 1.0]}, index=["3", "1"]),
     ],
 )
 def test_rows_follow_the_genotypes(cohort, data):
