@@ -120,7 +120,7 @@ class Table:
         codes, labels = factorize(self.strings(column))
         keys = {label: _level_key(label) for label in labels}
         levels: dict[str, str] = {}
-        for label in sorted(sorted(labels), key=str.casefold):
+        for label in sorted(sorted(labels), key=keys.__getitem__):
             if label.lower() in spellings.MISSING_LABELS or label == "NONE":
                 continue
             level = levels.setdefault(keys[label], label)

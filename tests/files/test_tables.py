@@ -68,7 +68,7 @@ FORMS = {
     "minus sign": CLEAN.replace("-", "\u2212"),
     "other case": CLEAN.replace("IID\tage\ty", " iid \tAGE\tY"),
     "write.table": '"IID" "age" "y"\n"1" "007" 30 1.5\n"2" "NA" 41 NA\n"5" "10E1" 52 -0.25\n',
-    "write.table, sorted": '"IID" "age" "y"\n"9" "007" 30 1.5\n"8" "NA" 41 NA\n"5" "10E1" 52 -0.25\n',
+    "sorted in R": '"IID" "age" "y"\n"9" "007" 30 1.5\n"8" "NA" 41 NA\n"5" "10E1" 52 -0.25\n',
     "to_csv": ",IID,age,y\n0,007,30,1.5\n1,NA,41,\n2,10E1,52,-0.25\n",
 }
 

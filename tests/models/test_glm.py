@@ -279,12 +279,11 @@ def test_bad_input(y, options, message):
         mc.select(np.random.default_rng(0).random((60, 70)), np.tile(y, 20), **options)
 
 
-def test_a_model_with_no_room_to_grow_is_the_best_of_its_size():
+def test_a_model_with_no_room_to_grow_has_the_value_of_its_own_refit():
     for seed in range(40):
         rng = np.random.default_rng(seed)
         X, y = rng.binomial(2, 0.3, (4, 90)), np.array([0, 0, 6, 1])
         options = {"family": "poisson", "offset": rng.normal(0, 0.3, 4), "max_size": 1}
-        assert (
-            mc.select(X, y, **options).value
-            <= mc.select(X, y, strategy="forward", **options).value + 1e-6
-        )
+        fit = mc.select(X, y, **options)
+        alone = mc.select(X[:, fit.selected], y, n_candidates=90, **options)
+        assert fit.value == pytest.approx(alone.value, abs=1e-4)
