@@ -283,7 +283,7 @@ def test_a_model_with_no_room_to_grow_has_the_value_of_its_own_refit():
     for seed in range(40):
         rng = np.random.default_rng(seed)
         X, y = rng.binomial(2, 0.3, (4, 90)), np.array([0, 0, 6, 1])
-        options = {"family": "poisson", "offset": rng.normal(0, 0.3, 4), "max_size": 1}
+        options = {"family": "poisson", "offset": rng.normal(0, 0.3, 4)}
         fit = mc.select(X, y, **options)
-        alone = mc.select(X[:, fit.selected], y, n_candidates=90, **options)
-        assert fit.value == pytest.approx(alone.value, abs=1e-4)
+        held = {"start": fit.selected, "max_size": len(fit.selected), "strategy": "forward"}
+        assert fit.value == pytest.approx(mc.select(X, y, **options, **held).value, abs=1e-4)
