@@ -142,7 +142,7 @@ class Counts(Family):
         scores, expected = self.derivatives(eta, dispersion)
         if not dispersion:
             return scores, expected
-        return scores, expected * (1 + dispersion * scores / self.weights)
+        return scores, expected * (1 + dispersion * self.y) / (1 + dispersion * self._means(eta))
 
     def firth_term(self, eta: Floats, dispersion: float) -> Floats:
         return 0.5 / (1 + dispersion * self._means(eta))

@@ -16,6 +16,7 @@ from mbic_core.search.design import Design
 MAX_STEPS = 200
 MAX_MOVE = 10  # of the linear predictor in one step, unless it is larger already
 MAX_OFFSET = 100
+MAX_OFFSET_RANGE = 30  # a factor of 1e13 in the mean
 CONVERGED = 1e-9  # the fall in deviance that Newton's method still predicts
 MIN_WEIGHT = 1e-10  # relative; rows that a model separates would otherwise vanish
 # The information matrix is kept until it may be this much too large, or steps shrink less than so.
@@ -31,10 +32,11 @@ class GeneralisedLinear:
         self._fixed = design.untransformed_basis
         self._information = Information(design.source, self._fixed)
         self._offset = np.zeros(design.n) if offset is None else offset
-        if (largest := np.abs(self._offset).max()) > MAX_OFFSET:
+        low, high = self._offset.min(), self._offset.max()
+        if max(-low, high) > MAX_OFFSET or high - low > MAX_OFFSET_RANGE:
             raise InputError(
-                f"offset reaches {largest:g}; expected the scale of the linear predictor, such as "
-                "the logarithm of an exposure"
+                f"offset runs from {low:g} to {high:g}; expected the scale of the linear "
+                "predictor, such as the logarithm of an exposure"
             )
         start = family.level(self._offset) * design.source.centred
         coef = design.basis.vectors @ design.transform(np.full(design.n, start))

@@ -272,6 +272,7 @@ def test_many_traits_equal_their_own_runs(small_blocks):
         ([0, 1, 1], {"family": "binomial", "criterion": "slope"}, "least squares"),
         ([0, 1, 1], {"family": "binomial", "strategy": "exhaustive"}, "exhaustive"),
         ([0, 1, 1], {"family": "poisson", "offset": np.arange(60) * 1e3}, "logarithm"),
+        ([0, 1, 1], {"family": "poisson", "offset": np.arange(60)}, "from 0 to 59.*logarithm"),
     ],
 )
 def test_bad_input(y, options, message):
