@@ -64,6 +64,8 @@ def covariate_matrix(fit: Fit, samples: Samples, covariates: Any) -> Floats:
             "covariates=, or call score(X) for the selected variables' part alone"
         )
     factors = dict(fit.inputs.factors) if fit.inputs else {}
+    if hasattr(covariates, "iloc") and covariates.ndim == 1 and len(factors) == 1:
+        covariates = covariates.rename(*factors)  # or it would be coded by its own levels
     is_frame = hasattr(covariates, "iloc") and covariates.ndim == 2
     by_name = is_frame and wanted != default_covariate_names(len(wanted))
     if by_name:

@@ -124,3 +124,10 @@ def test_unknown_levels_and_covariates_are_refused(adjusted):
         fit.predict(DOSES, covariates.replace("Bonn", "Bern"))
     with pytest.raises(mc.InputError, match="one column for each of: age"):
         fit.predict(DOSES, covariates.rename(columns={"age": "weight"}))
+
+
+def test_a_lone_factor_keeps_its_levels_under_another_name():
+    rng = np.random.default_rng(0)
+    X, site = rng.standard_normal((60, 5)), pd.Series(["a", "b"] * 30, name="site")
+    fit = mc.select(X, 5 * (site == "b") + rng.standard_normal(60), covariates=site)
+    assert_allclose(fit.predict(X, pd.Series(["a"] * 60)), fit.intercept + fit.score(X))
