@@ -127,3 +127,12 @@ class Evidence:
         window = np.zeros(len(layout.position), bool)
         window[same[np.argpartition(distance, count - 1)[:count]]] = window[column] = True
         return window
+
+
+def fit_of(evidence: Evidence) -> Fit:
+    if not isinstance(evidence, Evidence):
+        raise InputError(
+            f"this needs the data too, but got a {type(evidence).__name__}; "
+            "expected Evidence(fit, X, y, covariates)"
+        )
+    return evidence.fit

@@ -7,7 +7,7 @@ import numpy as np
 
 from mbic_core.errors import InputError
 from mbic_core.plots import new_figure
-from mbic_core.plots.evidence import Evidence
+from mbic_core.plots.evidence import Evidence, fit_of
 from mbic_core.plots.style import BEFORE, LIKENESS, LOG_P, SIGNAL, note_caveat, plain, short
 from mbic_core.results.fit import Fit
 
@@ -48,7 +48,7 @@ def plot_search(fit: Fit) -> "Figure":
 
 def plot_loci(evidence: Evidence, names: str | Sequence[str] | None = None) -> "Figure":
     """Each signal's neighbours given the other signals. By default, the strongest signals."""
-    fit = evidence.fit
+    fit = fit_of(evidence)
     if names is None:
         signals = np.sort(np.argsort(-np.abs(fit.statistic))[:DEFAULT_LOCI]).tolist()
     else:

@@ -8,7 +8,7 @@ import numpy as np
 from mbic_core._tails import neg_log10_p
 from mbic_core.arrays import Floats, Indices
 from mbic_core.plots import new_figure
-from mbic_core.plots.evidence import Evidence
+from mbic_core.plots.evidence import Evidence, fit_of
 from mbic_core.plots.style import AFTER, BEFORE, LOG_P, SIGNAL, note_caveat, plain, short
 from mbic_core.results.scan import Scan
 
@@ -25,7 +25,7 @@ def plot_manhattan(evidence: Evidence) -> "Figure":
     """Each candidate alone, above what is left once the selected ones are in the model."""
     figure = new_figure(10, 5)
     upper, lower = figure.subplots(2, 1, sharex=True, height_ratios=[3, 2])
-    k, threshold = len(evidence.fit.selected), np.log10(len(evidence.before.tested) / 0.05)
+    k, threshold = len(fit_of(evidence).selected), np.log10(len(evidence.before.tested) / 0.05)
     for axes, scan, colours, title in (
         (upper, evidence.before, BEFORE, "Each candidate alone"),
         (lower, evidence.after, AFTER, f"Given the {k:,} selected"),
@@ -46,8 +46,9 @@ def plot_qq(evidence: Evidence) -> "Figure":
     """Observed against expected p-values, before and after conditioning on the model."""
     figure = new_figure(5, 3.8)
     axes = figure.subplots()
+    n_curves = 2 if len(fit_of(evidence).selected) else 1
     curves = [(evidence.before, BEFORE, "alone"), (evidence.after, AFTER, "given the selected")]
-    for scan, colours, label in curves[: 1 + bool(len(evidence.fit.selected))]:
+    for scan, colours, label in curves[:n_curves]:
         if len(scan.tested):
             expected, observed, inflation = quantiles(scan)
             label += f", λ = {inflation:.2f}"

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 
-from mbic_core.plots.evidence import Evidence
+from mbic_core.plots.evidence import Evidence, fit_of
 from mbic_core.plots.model import DEFAULT_LOCI, plot_loci, plot_search
 from mbic_core.plots.scans import plot_manhattan, plot_qq
 from mbic_core.results.fit import Fit
@@ -88,7 +88,7 @@ def save_report(
     with Outputs(path) as outputs:
         report = Report(title)
         for name, evidence in traits.items():
-            report.add(str(name), evidence, describe(evidence.fit))
+            report.add(str(name), evidence, describe(fit_of(evidence)))
         report.write(outputs.open(""))
 
 

@@ -104,3 +104,9 @@ def test_an_empty_model_is_laid_out_like_any_other():
     figure = mc.plot_manhattan(mc.Evidence(mc.select(FILLED, AGE), FILLED, AGE))
     figure.draw_without_rendering()
     assert all(axes.get_position().width > 0.9 for axes in figure.axes)
+
+
+@pytest.mark.parametrize("plot", ["plot_manhattan", "plot_qq", "plot_loci"])
+def test_a_bare_fit_is_told_what_it_lacks(plot):
+    with pytest.raises(mc.InputError, match=r"got a Fit; expected Evidence\(fit, X"):
+        getattr(mc, plot)(mc.select(FILLED, Y))
