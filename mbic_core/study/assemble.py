@@ -153,7 +153,10 @@ class _Cohort:
             columns = variable_columns(table, [*id_columns, *pedigree], stem)
             variables = Variables(table, columns, rows, self.plan.minus_nine)
         if not variables.columns:
-            raise InputError(f"{path} has sample IDs but no {role}.")
+            raise InputError(
+                f"{path} has sample IDs but no {role}. If its one column is data, in the order of "
+                "the samples, give --no-ids."
+            )
         self.samples.exclude(variables.rows == ABSENT, f"not in {path.name}")
         return self._record(variables, role)
 
