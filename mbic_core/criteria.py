@@ -18,6 +18,7 @@ from mbic_core.errors import InputError
 
 Criterion = Callable[..., Any]
 CRITERIA: dict[str, Criterion] = {f.__name__: f for f in (aic, bic, mbic, mbic2, ebic)}
+COVARIATE_SHARE = 0.1  # of the samples; up to it, a criterion stands as published
 
 
 def find_criterion(criterion: str | Criterion) -> Criterion:
@@ -36,6 +37,20 @@ def criterion_name(criterion: Criterion) -> str:
         settings = ", ".join(f"{name}={value}" for name, value in criterion.keywords.items())
         return f"{criterion_name(criterion.func)}({settings})"
     return getattr(criterion, "__name__", type(criterion).__name__)
+
+
+def allowing_for_covariates(criterion: Criterion, n: int, n_covariates: int) -> Criterion:
+    """With q covariates, a noise column lowers n ln RSS by about n / (n - q) times a chi-square.
+    The criteria that promise few false picks get a penalty that grows in step."""
+    factor = (1 - COVARIATE_SHARE) * n / (n - n_covariates)
+    if factor <= 1 or getattr(criterion, "func", criterion) not in (mbic, mbic2, ebic):
+        return criterion
+
+    def scaled(rss: Any, n: int, k: Any, p: int) -> Any:
+        return n * np.log(rss) + factor * criterion(1.0, n, k, p)
+
+    scaled.__name__ = f"{criterion_name(criterion)} (penalty x {factor:.3g})"
+    return scaled
 
 
 def penalty_table(criterion: Criterion, n: int, p: int, max_size: int) -> Floats:

@@ -247,3 +247,16 @@ def test_a_phenotype_file_serves_as_pandas_reads_it(tmp_path):
 def test_an_option_of_the_wrong_kind_is_named(data, option):
     with pytest.raises(mc.InputError, match=f"^{next(iter(option))} "):
         mc.select_many(data[0], {"y": data[1]}, **option)
+
+
+def test_many_covariates_do_not_let_noise_in():
+    rng = np.random.default_rng(0)
+    X, covariates = rng.standard_normal((200, 1000)), rng.standard_normal((200, 100))
+    noise = rng.standard_normal((200, 40))
+    fits = mc.select_many(X, noise, covariates=covariates).values()
+    assert sum(len(fit.selected) > 0 for fit in fits) <= 4
+
+    fit = mc.select(X, 2 * X[:, 5] + noise[:, 0], covariates=covariates)
+    assert (fit.names, fit.criterion) == (["x5"], "mbic2 (penalty x 1.8)")
+    assert fit.value == pytest.approx(200 * np.log(fit.rss) + 1.8 * mc.mbic2(1, 200, 1, 1000))
+    assert mc.select(X, noise[:, 0], covariates=covariates[:, :19]).criterion == "mbic2"

@@ -3,8 +3,10 @@
 Everything beyond least squares is imported on first use, as a quick call should not pay for it.
 """
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from mbic_core.criteria import allowing_for_covariates
 from mbic_core.errors import InputError
 from mbic_core.models.analysis import Analysis
 from mbic_core.models.cohort import Cohort
@@ -75,6 +77,10 @@ class Solver:
         correction = self.correction(observations, uncorrected, family)
         cohort, spectrum = correction.cohort, correction.spectrum
         y = observations.y_less_offset
+        n, freedom = cohort.design.n, cohort.design.freedom
+        criterion = allowing_for_covariates(settings.criterion, n, n - freedom - 1)
+        if criterion is not settings.criterion:
+            settings = replace(settings, criterion=criterion)
         if self._calibrates:
             from mbic_core.models.slope import calibrated
 
