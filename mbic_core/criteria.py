@@ -18,7 +18,9 @@ from mbic_core.errors import InputError
 
 Criterion = Callable[..., Any]
 CRITERIA: dict[str, Criterion] = {f.__name__: f for f in (aic, bic, mbic, mbic2, ebic)}
-COVARIATE_SHARE = 0.1  # of the samples; up to it, a criterion stands as published
+# Up to this share of the samples, a criterion stands as published: under mBIC2, noise then gives a
+# pick in at most about one run in ten.
+COVARIATE_SHARE = 0.2
 
 
 def find_criterion(criterion: str | Criterion) -> Criterion:

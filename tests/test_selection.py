@@ -257,6 +257,13 @@ def test_many_covariates_do_not_let_noise_in():
     assert sum(len(fit.selected) > 0 for fit in fits) <= 4
 
     fit = mc.select(X, 2 * X[:, 5] + noise[:, 0], covariates=covariates)
-    assert (fit.names, fit.criterion) == (["x5"], "mbic2 (penalty x 1.8)")
-    assert fit.value == pytest.approx(200 * np.log(fit.rss) + 1.8 * mc.mbic2(1, 200, 1, 1000))
-    assert mc.select(X, noise[:, 0], covariates=covariates[:, :19]).criterion == "mbic2"
+    assert (fit.names, fit.criterion) == (["x5"], "mbic2 (penalty x 1.6)")
+    assert fit.value == pytest.approx(200 * np.log(fit.rss) + 1.6 * mc.mbic2(1, 200, 1, 1000))
+    assert mc.select(X, noise[:, 0], covariates=covariates[:, :39]).criterion == "mbic2"
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_a_response_too_extreme_to_square_is_refused(data, unit):
+    with pytest.raises(mc.InputError, match="change its units"):
+        mc.select(data[0], data[1] * unit)
+    assert mc.select(data[0], data[1] * unit**0.4).names == mc.select(*data[:2]).names

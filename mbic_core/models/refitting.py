@@ -128,8 +128,6 @@ class RefittingSearch:
             if self._best_move(Search(working, rules, model), rules, pool, moves):
                 continue
             ahead = LookAhead(working, rules, sorted(model))
-            if ahead.qr.k + 2 >= rules.freedom or ahead.qr.rss <= rules.floor:
-                break  # with no room to grow, it needs a start that no least-squares swap improves
             if not (ahead.run() and self._jump(ahead.qr.labels)):
                 break
         return len(self.steps) > n_steps

@@ -142,6 +142,8 @@ class Context:
         y = y[rows]
         if not np.count_nonzero(y != y[0]):
             raise InputError(f"y is {y[0]:g} in all {left:,} samples used; expected it to vary")
+        if not 1e-100 < (largest := abs(y[np.abs(y).argmax()])) < 1e100:
+            raise InputError(f"y reaches {largest:g}, too extreme to square; change its units")
         return Observations(
             rows,
             y,

@@ -88,7 +88,7 @@ cdef class LookAhead(Search):
                         best, self.first_of_pair, self.second_of_pair = gain, j, l
 
     cdef bint push(self, index turn) except -1 nogil:
-        """Leave the best model in one of several ways, or return False if this one is closed."""
+        """Leave the best model in one of several ways, or stay there and return False."""
         cdef bint tangled = self.signal_left or self.likeness > 0.5
         cdef index j = turn - N_GROWTHS - 1
         if turn < N_GROWTHS:
@@ -114,10 +114,12 @@ cdef class LookAhead(Search):
             if move.entering < 0 or not self.has_room():
                 break
             self.make(move)
+        if self.qr.k == self.best_size:
+            return False
         if count == 4 == self.qr.k - self.best_size:
             self.signal_left = self.jumps_as_good() < 1
         self.improve(SWAPS)
-        return self.qr.k > self.best_size
+        return True
 
     cdef bint is_among_best(self, index j) noexcept nogil:
         cdef index other, ahead = 0

@@ -84,8 +84,10 @@ cdef class UpdatedQR:
     cdef void price_columns(self) noexcept nogil:
         """s, d and RSS as sums over what lies outside the model, so that nothing cancels."""
         cdef index row
-        memcpy(&self.products[0], &self.working.sums[TAIL_PRODUCT, 0], self.m * sizeof(double))
-        memcpy(&self.remainders[0], &self.working.sums[TAIL_NORM, 0], self.m * sizeof(double))
+        cdef size_t size = self.m * sizeof(double)
+        if size:
+            memcpy(&self.products[0], &self.working.sums[TAIL_PRODUCT, 0], size)
+            memcpy(&self.remainders[0], &self.working.sums[TAIL_NORM, 0], size)
         self.rss = self.working.tail_rss
         for row in range(self.k, self.depth):
             self.price_row(row)
