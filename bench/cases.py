@@ -271,7 +271,7 @@ def many_traits() -> Job:
             mbic("select", *study_options(prefix), f"--pheno-name=Y{i + 1}")() for i in range(20)
         ]
 
-    peers = {"plink2, same input": plink_scan(prefix), "20 separate runs": separately}
+    peers = {"plink2, same input": plink_scan(prefix), "our own 20 separate runs": separately}
     return Job(mbic("select", *study_options(prefix)), peers, read_bed(prefix))
 
 

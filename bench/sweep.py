@@ -26,6 +26,10 @@ class Row(NamedTuple):
     speed_ups: dict[str, float]  # each peer's time over ours
     reads: float | None  # our time over that of reading the input once
 
+    @property
+    def against_fastest(self) -> float:
+        return min(ratio for peer, ratio in self.speed_ups.items() if not peer.startswith("our"))
+
     def markdown(self) -> str:
         time = f"{self.seconds:.2f} s" if self.seconds >= 0.1 else f"{1e3 * self.seconds:.3g} ms"
         peers = "; ".join(f"{ratio:.3g}x {peer}" for peer, ratio in self.speed_ups.items())
@@ -38,7 +42,7 @@ def measure(case: Case) -> Row:
     calls = {"": job.ours, **job.peers} | ({"read": job.read} if job.read else {})
     first = interleaved(calls, 1)
     again = interleaved(
-        {name: call for name, call in calls.items() if first[name] < SLOW_SECONDS}, 2
+        {name: call for name, call in calls.items() if not name or first[name] < SLOW_SECONDS}, 2
     )
     best = {name: min(seconds, again.get(name, seconds)) for name, seconds in first.items()}
     speed_ups = {peer: best[peer] / best[""] for peer in job.peers}
@@ -61,7 +65,7 @@ def draw(rows: list[Row]) -> None:
     figure = new_figure(8, 1 + 0.17 * len(rows))
     axes = figure.subplots()
     for group, members in groupby(enumerate(rows), lambda item: item[1].case.group):
-        places, ratios = zip(*((i, min(row.speed_ups.values())) for i, row in members), strict=True)
+        places, ratios = zip(*((i, row.against_fastest) for i, row in members), strict=True)
         axes.barh(places, [ratio - 1 for ratio in ratios], left=1, label=group)
     axes.set_yticks(range(len(rows)), [row.case.name.replace("`", "") for row in rows], size=7)
     axes.set(xscale="log", xlabel="times as fast as the fastest peer", ylim=(len(rows), -1))

@@ -72,7 +72,12 @@ class Search:
     def claim_gain(self, gain: float) -> None: ...
     def claim_share(self, share: float) -> None: ...
     def neighbours(
-        self, n_entrants: int, least_gain: float, n_rivals: int, least_share: float
+        self,
+        n_entrants: int,
+        least_gain: float,
+        n_rivals: int,
+        least_share: float,
+        with_proxies: bool,
     ) -> Indices: ...
 
 class LookAhead(Search):

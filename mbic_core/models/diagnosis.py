@@ -50,6 +50,7 @@ class Examination:
             fixed = np.linalg.qr(fixed[:, self._kept].T).Q.T
         self._fixed, self._workers, self._n = fixed, workers, len(self._kept)
         indices = evenly_spaced(self._p, int(min(N_MARKERS, MAX_CALLS / n_stored)))
+        self.n_bytes = len(indices) * n_stored // 4  # of its copy of packed markers
         self._markers = markers = Markers(candidates, rows[self._kept], indices)
         workers.each(markers.survey, markers.source.spans)
         self._chromosomes = np.zeros(len(indices), np.intp)

@@ -27,7 +27,9 @@ def search_sizes(walk: Walk, size: int, known: Model) -> Job[list[Model]]:
     pools = []
     for model in (known, best[-1]):
         rules = walk.rules(np.zeros(len(model.columns) + 1))
-        _, pool = yield from walk.explorer.settle(rules, model.columns, Moves.ADDS, with_pool=True)
+        _, pool = yield from walk.explorer.settle(
+            rules, model.columns, Moves.ADDS, True, with_proxies=False
+        )
         walk.explorer.pin(pool)
         pools.append(pool)
     _offer(best, known)

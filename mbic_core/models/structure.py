@@ -25,6 +25,7 @@ class Corrector:
     def __init__(self, kinship: AlignedKinship | None, n_components: int, workers: Workers) -> None:
         self._kinship, self._n_components, self._workers = kinship, n_components, workers
         self._genotypes: Diagnosis | None = None
+        self._examination: Examination | None = None  # for later traits, if it is small
         self._left_by_components: Diagnosis | None = None
         self._with_components: Cohort | None = None
         self._spectrum: Spectrum | None = None
@@ -61,13 +62,15 @@ class Corrector:
         )
 
     def _diagnose(self, cohort: Cohort, y: Floats) -> Diagnosis:
-        examination = None  # holds a copy of markers, so it is not kept for the next trait
-        if self._genotypes is None:
-            examination = self._examine(cohort)
-            self._genotypes = examination.of_genotypes()
+        if self._genotypes is not None and self._genotypes.is_structured is not False:
+            return self._genotypes
+        examination = self._examination or self._examine(cohort)
+        if examination.n_bytes <= cohort.source.budget.columns:
+            self._examination = examination
+        self._genotypes = self._genotypes or examination.of_genotypes()
         if self._genotypes.is_structured is not False:
             return self._genotypes
-        of_trait = (examination or self._examine(cohort)).of_trait(y)
+        of_trait = examination.of_trait(y)
         return of_trait if of_trait.is_structured else self._genotypes
 
     def _examine(self, cohort: Cohort) -> Examination:

@@ -146,17 +146,18 @@ class NormBounds:
             self._squares = partial(_rounded_squares, weights, excess)
         self._ledger = Ledger(3, design.source.n_columns)
         self._probe = None
-        if len(design.varying_basis):
+        self.is_pending = bool(len(design.varying_basis))  # if so, a pass may bring its products
+        if self.is_pending:
             self._probe, gram = design.probe(design.varying_basis, BASIS_TOLERANCE)
             self._error = spectral_error(gram)
 
-    def of(self, span: slice) -> tuple[Floats, Floats]:
-        """The bounds and the error scales of a block, which is surveyed on first use."""
+    def of(self, span: slice, products: Floats) -> tuple[Floats, Floats]:
+        """The bounds and the error scales of a surveyed block. `products` are those with the
+        design's varying basis at BASIS_TOLERANCE, or empty if the caller has none."""
         source, n = self._source, self._source.n_samples
         norms, scales, is_done = self._ledger.values[:, span]
         if is_done[0]:
             return norms, scales
-        source.survey(span)
         # Rounding a vector by e moves a product by at most |x||e|. A float64 product taken before
         # the shift adds up to n eps |x + shift||v|, which is folded in, as |e| >= FINEST |v|.
         np.sqrt(source.squares[span], out=scales)
@@ -164,7 +165,8 @@ class NormBounds:
         norms[:] = self._squares(source, span)
         if self._probe is not None:
             explained = np.zeros(len(scales))
-            _sweep.add_explained(source.cross(span, self._probe), explained)
+            products = products if len(products) else source.cross(span, self._probe)
+            _sweep.add_explained(products, explained)
             norms -= (np.sqrt(explained) + self._error * scales) ** 2
         is_done[0] = True
         return norms, scales

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -75,11 +76,17 @@ class Explorer:
         self.working = WorkingSet(self.design.basis, self._response, columns)
 
     def settle(
-        self, rules: Rules, start: Sequence[int], moves: int, with_pool: bool = False
+        self,
+        rules: Rules,
+        start: Sequence[int],
+        moves: int,
+        with_pool: bool = False,
+        with_proxies: bool = True,
     ) -> Job[tuple[Search, Indices]]:
         """Descend from `start` by the best moves over all candidates. Returns the search and, if
-        asked, the labels of the pool around its end."""
-        search, pool = self._descend(rules, start, moves, with_pool)
+        asked, the labels of the pool around its end, whose proxies are then held too."""
+        descend = partial(self._descend, rules, start, moves, with_pool, with_proxies)
+        search, pool = descend()
         while search.claims:
             assert self._screen is not None
             checked = _moves_of(search)
@@ -87,7 +94,7 @@ class Explorer:
             for batch in self._suspects():
                 self._make_room(len(batch), search, rules, pool)
                 self.working.extend(hold_columns(self.design, batch))
-                search, pool = self._descend(rules, start, moves, with_pool)
+                search, pool = descend()
                 if _moves_of(search) != checked:
                     break
             else:
@@ -114,23 +121,23 @@ class Explorer:
         return self.working
 
     def _descend(
-        self, rules: Rules, start: Sequence[int], moves: int, with_pool: bool
+        self, rules: Rules, start: Sequence[int], moves: int, with_pool: bool, with_proxies: bool
     ) -> tuple[Search, Indices]:
         search = Search(self.working, rules, start)
-        partial = self.working.size < self.n_eligible
-        search.descend(moves, partial)
-        pool = self._pool(search) if with_pool else np.empty(0, np.intp)
-        if partial:
+        is_partial = self.working.size < self.n_eligible
+        search.descend(moves, is_partial)
+        pool = self._pool(search, with_proxies) if with_pool else np.empty(0, np.intp)
+        if is_partial:
             self._pinned.update(start, (added for added, _, _ in search.steps))
         else:
             search.claims.clear()
         return search, pool
 
-    def _pool(self, search: Search) -> Indices:
+    def _pool(self, search: Search, with_proxies: bool) -> Indices:
         if self.working.size == self.n_eligible <= WHOLE_POOL:
             return np.sort(self.working.columns.labels)
         least = least_entrant_gain(search.qr.rss / self.design.n, self.n_eligible, self._n_entrants)
-        return search.neighbours(self._n_entrants, least, RIVALS, RIVAL_SHARE)
+        return search.neighbours(self._n_entrants, least, RIVALS, RIVAL_SHARE, with_proxies)
 
     def _suspects(self) -> list[Indices]:
         """Batches of the candidates that the last pass could not clear, likeliest first."""

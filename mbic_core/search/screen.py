@@ -67,15 +67,21 @@ class Screen:
         taus = np.maximum([MARGIN * claim.tau for claim in claims], 1e-300)
 
         n_anchors = len(anchors)
-        vectors = np.empty((n_anchors + len(basis) - self._depth, design.n))
+        n_own = n_anchors + len(basis) - self._depth
+        # The covariates go along with the first pass, which then finds missing calls only once.
+        fixed = design.varying_basis[: n_fixed * self._bounds.is_pending]
+        self._bounds.is_pending = False
+        vectors = np.empty((n_own + len(fixed), design.n))
         vectors[:n_anchors] = self._residual - fitted[anchors] @ basis[n_fixed:]
-        vectors[n_anchors:] = basis[self._depth :]
+        vectors[n_anchors:n_own], vectors[n_own:] = basis[self._depth :], fixed
         tolerance = np.full(len(vectors), BASIS_TOLERANCE)
         for number, anchor in enumerate(anchors):
             norm = math.sqrt(claims[anchor].rss) or 1
             tolerance[number] = ANCHOR_ERROR * taus[served_by == number].min() / norm
         probe, gram = design.probe(vectors, tolerance)
-        self._error = math.hypot(self._error, spectral_error(gram[n_anchors:, n_anchors:]))
+        self._error = math.hypot(
+            self._error, spectral_error(gram[n_anchors:n_own, n_anchors:n_own])
+        )
         self._depth = len(basis)
 
         terms = np.ones((len(claims), 3))
@@ -91,6 +97,7 @@ class Screen:
             self._scores,
             probe,
             n_anchors,
+            n_own,
             self._error,
             served_by,
             terms,
@@ -105,17 +112,19 @@ class _Check(NamedTuple):
     bounds: NormBounds
     explained: Ledger
     scores: Ledger
-    probe: Probe  # the anchors, then the new basis vectors
+    probe: Probe  # the anchors, then the new basis vectors, then perhaps the covariates
     n_anchors: int
+    n_own: int  # all but the covariates
     error: float
     served_by: Indices
     terms: Floats
 
     def visit(self, span: slice) -> None:
-        norms, scales = self.bounds.of(span)
+        self.source.survey(span)
         products = self.source.cross(span, self.probe)
+        norms, scales = self.bounds.of(span, products[self.n_own :])
         explained, scores = self.explained.values[0, span], self.scores.values[0, span]
-        _sweep.add_explained(products[self.n_anchors :], explained)
+        _sweep.add_explained(products[self.n_anchors : self.n_own], explained)
         _sweep.score_claims(
             products, explained, norms, scales, self.error, self.served_by, self.terms, scores
         )

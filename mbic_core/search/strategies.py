@@ -106,7 +106,7 @@ def _pool_further_on(
     size = min(len(model) + FURTHER_STEPS, rules.freedom - 2)
     free = Rules(np.zeros(size + 1), rules.n, rules.freedom, rules.p, rules.floor)
     explorer.pin(pool)
-    _, further = yield from explorer.settle(free, model, Moves.ADDS, with_pool=True)
+    _, further = yield from explorer.settle(free, model, Moves.ADDS, True, with_proxies=False)
     return np.union1d(pool, further)
 
 

@@ -224,10 +224,14 @@ cdef class Search:
         cdef double b = sqrt(min([self.qr.loss(i) for i in range(self.qr.k)]))
         self.claims.append((self.qr.fitted(), self.qr.rss, b, sqrt(share) * b))
 
-    def neighbours(self, index n_entrants, double least_gain, index n_rivals, double least_share):
+    def neighbours(
+        self, index n_entrants, double least_gain, index n_rivals, double least_share,
+        bint with_proxies,
+    ):
         """The sorted labels of the members, of the columns with the largest gains, and for
         each member of the columns that win back most of its loss. Makes the claims under which
-        these are the best of all candidates."""
+        these are the best of all candidates; `with_proxies`, also that the working set holds every
+        column that wins back `least_share`, which for a weak member much noise does."""
         chosen = np.zeros(self.qr.m, np.bool_)
         cdef unsigned char[::1] flags = chosen.view(np.uint8)
         cdef double *prices = &self.swap_terms[0, 0]
@@ -236,12 +240,18 @@ cdef class Search:
             for j in range(self.qr.m):
                 prices[j] = self.qr.gain(j) if self.qr.can_enter(j) else -1
             self.claim_gain(self.flag_best(prices, n_entrants, least_gain, flags))
+        cdef double loss, bar, lowest = INFINITY, steepest = 0
         for i in range(self.qr.k):
             self.qr.price_without(i, prices)
-            self.flag_best(prices, n_rivals + 1, least_share * self.qr.loss(i), flags)
+            loss = self.qr.loss(i)
+            bar = self.flag_best(prices, n_rivals + 1, least_share * loss, flags)
+            lowest, steepest = min(lowest, bar), max(steepest, loss / bar)
             flags[self.qr.members[i]] = True
-        if self.qr.k:
+        if self.qr.k and with_proxies:
             self.claim_share(least_share)
+        elif self.qr.k:  # one claim that implies each member's own, of reach sqrt(loss)
+            reach = sqrt(lowest * steepest)
+            self.claims.append((self.qr.fitted(), self.qr.rss, reach, sqrt(lowest)))
         labels = self.qr.working.columns.labels[chosen]
         labels.sort()
         return labels
