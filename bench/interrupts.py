@@ -7,14 +7,14 @@ import signal
 import subprocess
 import time
 
-from cases import OUT, varied_cohort
-from harness import MBIC, cohort, exported, study_options
+from cases import varied_cohort
+from harness import DATA, MBIC, cohort, exported, study_options
 
 
 def delay(options: list[object], after: float) -> float:
     """In seconds; 0 if the run was over by then."""
     with subprocess.Popen(
-        [*MBIC, *map(str, options), "--out", OUT],
+        [*MBIC, *map(str, options), "--out", DATA / "interrupted"],
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
