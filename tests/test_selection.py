@@ -267,3 +267,10 @@ def test_a_response_too_extreme_to_square_is_refused(data, unit):
     with pytest.raises(mc.InputError, match="change its units"):
         mc.select(data[0], data[1] * unit)
     assert mc.select(data[0], data[1] * unit**0.4).names == mc.select(*data[:2]).names
+
+
+@pytest.mark.parametrize("unit", [1e-40, 1e40])
+def test_near_misses_do_not_depend_on_the_units_of_y(data, unit):
+    plain, scaled = (mc.select(data[0], data[1] * each, proxies=True) for each in (1, unit))
+    assert len(plain.near_misses.names) > 1
+    assert scaled.near_misses.names == plain.near_misses.names

@@ -62,7 +62,7 @@ def alternatives(
     penalty, k = solution.limits.penalty, len(model)
     least = least_entrant_gain(qr.rss / source.n_samples, solution.limits.n_eligible)
     at = ((gains > least) & (qr.rss > rules.floor) & (k + 1 < len(penalty))).nonzero()[0]
-    at = at[np.lexsort((labels[at], -gains[at].astype(np.float32)))][:N_NEAR_MISSES]
+    at = at[np.lexsort((labels[at], -(gains[at] / rss).astype(np.float32)))][:N_NEAR_MISSES]
     changes = change(model, at, -gains[at]) + penalty[min(k + 1, len(penalty) - 1)] - penalty[k]
     order = changes.round(6).argsort(kind="stable")
     misses = labels[at[order]]
