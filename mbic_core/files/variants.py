@@ -56,12 +56,13 @@ class Variants:
 
     def take(self, indices: ArrayLike) -> "Variants":
         """Piece by piece, as Arrow would first join all the pieces of each column."""
-        indices, pieces = np.asarray(indices, np.intp), self._table().to_batches()
+        indices, whole = np.asarray(indices, np.intp), self._table()
+        pieces = whole.to_batches()
         starts = np.cumsum([0, *map(len, pieces[:-1])])
         homes = starts.searchsorted(indices, "right") - 1
         used = np.flatnonzero(np.bincount(homes))
         taken = [take(pieces[i], indices[homes == i] - starts[i]) for i in used]
-        table = pa.Table.from_batches(taken, self._table().schema)
+        table = pa.Table.from_batches(taken, whole.schema)
         return Variants(*take(table, homes.argsort(kind="stable").argsort()).columns)
 
     def records(self, indices: ArrayLike) -> list[Record]:

@@ -69,7 +69,7 @@ def shortlist(solved: Solved, proxies: Indices) -> Job[Indices]:
     yield from explorer.begin(eligible, model)
     labels = [*proxies, *solution.limits.start, *(j for step in solution.steps for j in step.added)]
     for start in {(), tuple(model)}:
-        _, pool = yield from explorer.settle(solution.rules, start, 0, with_pool=True)
+        _, pool = yield from explorer.settle(solution.rules, start, 0, True, with_proxies=False)
         labels += pool.tolist()
     return np.unique(np.array(labels or [eligible.argmax()], np.intp))
 

@@ -84,7 +84,7 @@ class Explorer:
         with_proxies: bool = True,
     ) -> Job[tuple[Search, Indices]]:
         """Descend from `start` by the best moves over all candidates. Returns the search and, if
-        asked, the labels of the pool around its end, whose proxies are then held too."""
+        asked, the labels of the pool around its end. `with_proxies` also holds its proxies."""
         descend = partial(self._descend, rules, start, moves, with_pool, with_proxies)
         search, pool = descend()
         while search.claims:

@@ -68,7 +68,7 @@ cdef class Basis:
         scale(self.n, 1 / sqrt(norm), &self.rows[self.size, 0])
         self.size += 1
 
-    cpdef split(self, double[::1] vector):
+    def split(self, double[::1] vector):
         """Turn `vector` into its residual; returns its coordinates, then that residual's norm."""
         coordinates = np.zeros(self.size + 1)
         cdef double[::1] out = coordinates
